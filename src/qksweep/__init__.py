@@ -1,0 +1,46 @@
+"""Sweeps for quantum-kernel experiments in which every number can be traced."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from qksweep import query
+    from qksweep.data import Dataset
+    from qksweep.errors import InputError
+    from qksweep.kernel import Kernel
+    from qksweep.maps import feature_map
+    from qksweep.models.quantum_svc import QuantumSVC
+    from qksweep.simulate import fidelity_kernel
+
+__version__ = "0.1.0"
+__all__ = [
+    "Dataset",
+    "InputError",
+    "Kernel",
+    "QuantumSVC",
+    "feature_map",
+    "fidelity_kernel",
+    "query",
+]
+
+# MLflow reads this when it is imported.
+os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+
+_HOMES = {
+    "Dataset": "data",
+    "InputError": "errors",
+    "Kernel": "kernel",
+    "QuantumSVC": "models.quantum_svc",
+    "feature_map": "maps",
+    "fidelity_kernel": "simulate",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that no command pays for libraries that it does not need."""
+    if name == "query":
+        return import_module("qksweep.query")
+    if name in _HOMES:
+        return getattr(import_module(f"qksweep.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'qksweep' has no attribute {name!r}")

@@ -1,0 +1,40 @@
+"""Content hashes, and the bounded cache that they key."""
+
+import hashlib
+import json
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+def digest(*parts: Any) -> str:
+    """A 128-bit hash of arrays, bytes and JSON values that is the same on every machine."""
+    sha = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            sha.update(f"{part.dtype.str}{part.shape}".encode())
+            sha.update(np.ascontiguousarray(part).data)
+        else:
+            text = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()
+            sha.update(b"%d:%b" % (len(text), text))
+    return sha.hexdigest()[:32]
+
+
+class Recent(Generic[T]):
+    """Keeps the `size` values that were used last."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.values: OrderedDict[Hashable, T] = OrderedDict()
+
+    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self.values:
+            while len(self.values) >= self.size:  # first, so that old and new never coexist
+                self.values.popitem(last=False)
+            self.values[key] = make()
+        self.values.move_to_end(key)
+        return self.values[key]

@@ -1,0 +1,24 @@
+"""Feature maps: each is a function from a number of features to one Qiskit circuit."""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+from qiskit.circuit import QuantumCircuit
+
+from qksweep.errors import InputError, unknown
+from qksweep.maps.circuits import custom, heisenberg, iqp, pauli, product, zz
+
+__all__ = ["custom", "feature_map", "heisenberg", "iqp", "pauli", "product", "zz"]
+
+_BUILT_IN: tuple[Callable[..., QuantumCircuit], ...] = (zz, pauli, custom, iqp, heisenberg, product)
+
+
+def feature_map(name: str, features: int, **options: Any) -> QuantumCircuit:
+    """The map `name` on `features` inputs. `options` are its `map.*` settings, such as `reps`."""
+    maps = {build.__name__: build for build in _BUILT_IN}
+    if name not in maps:
+        raise unknown("map", name, maps)
+    if not isinstance(features, Integral) or features < 1:
+        raise InputError(f"features must be a whole number of at least 1, not {features!r}.")
+    return maps[name](int(features), **options)

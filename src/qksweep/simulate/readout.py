@@ -1,0 +1,36 @@
+"""Read a class probability out of an encoding followed by a trainable circuit."""
+
+from functools import cached_property
+
+import numpy as np
+
+from qksweep.simulate.compiled import CompiledCircuit
+
+
+class ReadOut:
+    """The probability that the `measured` qubits have odd parity, for fixed rows and any weights.
+
+    The rows are encoded once, so each evaluation pays for the ansatz alone.
+    """
+
+    def __init__(
+        self, encoding: CompiledCircuit, ansatz: CompiledCircuit, measured: list[int], X: np.ndarray
+    ) -> None:
+        self.encoding, self.ansatz, self.measured, self.X = encoding, ansatz, measured, X
+
+    def __call__(self, weights: np.ndarray) -> np.ndarray:
+        """Shape (len(weights), rows)."""
+        results = [
+            np.einsum("bapl,bapl,a->bl", states, states, self._odd).ravel()[: len(self.X)]
+            for states in self.ansatz.program.evolve(self._encoded, weights)
+        ]
+        return np.array(results)
+
+    @cached_property
+    def _encoded(self) -> np.ndarray:
+        return self.encoding.program.states(self.X)
+
+    @cached_property
+    def _odd(self) -> np.ndarray:
+        outcomes = np.arange(2**self.encoding.qubits)
+        return np.sum([outcomes >> qubit & 1 for qubit in self.measured], axis=0) % 2.0
