@@ -1,0 +1,1 @@
+"""Where kernel entries come from: `simulated` (exact or with shots), `mps` and `ibm`."""

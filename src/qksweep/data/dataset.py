@@ -1,0 +1,96 @@
+"""A table with binary labels, as every data function returns it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qksweep.content import digest
+from qksweep.errors import InputError
+
+MIN_ROWS_PER_CLASS = 10
+
+
+@dataclass(eq=False)
+class Dataset:
+    """
+    Attributes:
+        X: A DataFrame or an array. Numeric columns may hold NaN; the others are categories.
+        y: 0 or 1 for each row.
+        groups: Rows of one group never fall on both sides of a split.
+        times: With these, training rows come before validation rows, and those before test rows.
+        held_out: True for the rows of a published test split, which `protocol=paper` keeps.
+        synthetic: Shown in every table.
+        notes: What the user should know about how the data was read.
+    """
+
+    X: Any
+    y: Any
+    groups: Any = None
+    times: Any = None
+    held_out: np.ndarray | None = None
+    synthetic: bool = False
+    notes: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.X = pd.DataFrame(self.X, copy=False)
+        y = np.asarray(self.y)
+        if y.shape != (len(self.X),) or not np.isin(y, (0, 1)).all():
+            raise InputError(
+                f"The labels must be 0 or 1, one for each of the {len(self.X)} rows. They have "
+                f"shape {y.shape} and {len(pd.unique(y.ravel()))} distinct values."
+            )
+        self.y = y.astype(np.int8)
+        if (rarer := np.bincount(self.y, minlength=2).min()) < MIN_ROWS_PER_CLASS:
+            raise InputError(
+                f"Too few rows: the smaller class has {rarer} of {len(y)}. Training, validation "
+                f"and test need at least {MIN_ROWS_PER_CLASS} of each class between them."
+            )
+        if self.groups is not None:
+            self.groups = _codes("groups", self.groups, sort=False)
+        if self.times is not None:
+            self.times = _codes("times", self.times, sort=True)
+        self.columns = {str(name): _column(name, values) for name, values in self.X.items()}
+        if not self.columns or len(self.columns) < self.X.shape[1]:
+            raise InputError("The data needs at least one feature column, and distinct names.")
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @cached_property
+    def hash(self) -> str:
+        extras = (self.groups, self.times, self.held_out)
+        return digest(list(self.columns), *self.columns.values(), self.y, *extras)
+
+    @cached_property
+    def row_hashes(self) -> np.ndarray:
+        table = pd.DataFrame(self.columns, copy=False)
+        return pd.util.hash_pandas_object(table, index=False).to_numpy()
+
+
+def is_categorical(column: np.ndarray) -> bool:
+    return column.dtype.kind == "i"
+
+
+def _column(name: object, values: pd.Series) -> np.ndarray:
+    """Floats with NaN, or the codes of sorted categories with -1, for missing values."""
+    if not pd.api.types.is_numeric_dtype(values):
+        return pd.factorize(values.astype("string"), sort=True)[0].astype(np.int32)
+    numbers = values.to_numpy(float, na_value=np.nan)
+    if (infinite := np.isinf(numbers)).any():
+        raise InputError(
+            f"Column {name!r} is infinite in data row {infinite.argmax() + 1}. "
+            "Replace the value, leave the cell empty, or drop the column."
+        )
+    return numbers
+
+
+def _codes(what: str, values: Any, sort: bool) -> np.ndarray:
+    codes = pd.factorize(pd.Series(values), sort=sort)[0]
+    if (codes < 0).any():
+        raise InputError(
+            f"The {what} have no value in data row {codes.argmin() + 1}. Fill it in or remove it."
+        )
+    return codes.astype(np.int64)

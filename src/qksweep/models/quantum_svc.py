@@ -1,0 +1,109 @@
+"""Support vector classifiers on quantum kernels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qksweep.backends.base import Backend, FittedKernel
+from qksweep.backends.simulated import Exact
+from qksweep.models.encoding import Encoding, Map
+from qksweep.models.kernel_svc import KernelSVC, default_gamma, gaussian
+from qksweep.models.penalty import Penalty
+
+
+class QuantumSVC(KernelSVC):
+    """An SVM on the fidelity kernel K(x, y) = |<φ(scale · x)|φ(scale · y)>|².
+
+    Standardise the inputs first and tune `scale`: it is the kernel's bandwidth, and at 1 most maps
+    score at chance.
+
+    Args:
+        map: The name of a feature map, or a circuit with one parameter for each feature.
+        scale: What the inputs are multiplied by.
+        C: The penalty, or "cv", "cv_auc" or "train" to choose it on the training rows.
+        decimals: Round the control values to this many places.
+        backend: From `qksweep.backends`. The default is exact simulation.
+        seed: For the splits that choose C.
+    """
+
+    _task = "kernel"
+
+    def __init__(
+        self,
+        map: Map = "zz",
+        scale: float = 0.1,
+        C: Penalty = 1.0,
+        decimals: int | None = None,
+        backend: Backend | None = None,
+        seed: int = 42,
+    ) -> None:
+        self.map, self.scale, self.C = map, scale, C
+        self.decimals, self.backend, self.seed = decimals, backend, seed
+
+    def encoding(self, features: int) -> Encoding:
+        return Encoding.of(self.map, features, self.scale, self.decimals)
+
+    def check(self, train: np.ndarray, unseen: int) -> None:
+        super().check(train, unseen)
+        encoding = self.encoding(train.shape[1])
+        (self.backend or Exact()).check(self._task, encoding.circuit, encoding(train), unseen)
+
+    def _fit_kernel(self, X: np.ndarray) -> FittedKernel:
+        self.encoding_ = encoding = self.encoding(X.shape[1])
+        return _Encoded(encoding, (self.backend or Exact()).kernel(encoding.circuit, encoding(X)))
+
+    def _fidelity_qubits(self) -> int | None:
+        return self.encoding_.circuit.qubits
+
+
+@dataclass
+class _Encoded:
+    encoding: Encoding
+    kernel: FittedKernel
+
+    def gram(self) -> np.ndarray:
+        return self.kernel.gram()
+
+    def against(self, Y: np.ndarray, needed: np.ndarray) -> np.ndarray:
+        return self.kernel.against(self.encoding(Y), needed)
+
+
+class ProjectedSVC(QuantumSVC):
+    """An SVM on exp(-γ Σ (<P>ₓ - <P>ᵧ)²), over the Paulis P of each qubit (Huang et al. 2021).
+
+    γ = 1 / (3 · qubits · variance of the training rows' expectation values).
+    """
+
+    _task = "bloch_vectors"
+
+    def _fit_kernel(self, X: np.ndarray) -> FittedKernel:
+        return _Projected(self.encoding(X.shape[1]), self.backend or Exact(), X)
+
+    def _fidelity_qubits(self) -> int | None:
+        return None
+
+
+class _Projected:
+    def __init__(self, encoding: Encoding, backend: Backend, X: np.ndarray) -> None:
+        self.encoding, self.backend = encoding, backend
+        self.training = self._project(X)
+        # Below this floor, the expectation values are all zero but for rounding.
+        self.gamma = min(default_gamma(self.training), 1e12)
+
+    def gram(self) -> np.ndarray:
+        return self._kernel(self.training)
+
+    def against(self, Y: np.ndarray, needed: np.ndarray) -> np.ndarray:
+        return self._kernel(self._project(Y))
+
+    def _project(self, X: np.ndarray) -> np.ndarray:
+        return self.backend.bloch_vectors(self.encoding.circuit, self.encoding(X)).reshape(
+            len(X), -1
+        )
+
+    def _kernel(self, projected: np.ndarray) -> np.ndarray:
+        # A state that is off by an angle a moves each Bloch vector by at most 2a, and
+        # exp(-γd²) is nowhere steeper than √(2γ/e).
+        qubits = self.encoding.circuit.qubits
+        self.backend.bound_projected(2 * np.sqrt(qubits * 2 * self.gamma / np.e))
+        return gaussian(projected, self.training, self.gamma)
