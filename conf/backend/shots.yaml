@@ -1,0 +1,2 @@
+_target_: qksweep.backends.simulated.Shots
+shots: 1024

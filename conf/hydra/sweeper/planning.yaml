@@ -1,0 +1,3 @@
+_target_: hydra_plugins.qksweep_sweeper.PlanningSweeper
+params: null
+grids: null

@@ -1,0 +1,1 @@
+_target_: qksweep.models.quantum_svc.QuantumSVC

@@ -1,0 +1,2 @@
+_target_: qksweep.models.variational.VariationalClassifier
+readout: first

@@ -1,0 +1,8 @@
+# @package _global_
+protocol:
+  _target_: qksweep.data.protocol.Protocol
+  split: counts
+  standardise: false
+  reduce: pca
+  shuffle: false
+C: cv

@@ -1,0 +1,39 @@
+"""How both commands start and end."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Callable
+from functools import wraps
+
+from qksweep.errors import InputError
+
+
+def command(main: Callable[[], None]) -> Callable[[], None]:
+    @wraps(main)
+    def guarded() -> None:
+        os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")  # its errors come as exceptions
+        os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "4")  # about 30 s of outage
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # Imports make millions of objects that never die; scanning them is a fifth of a short sweep.
+        gc.set_threshold(100_000, 20, 20)
+        try:
+            main()
+            sys.stdout.flush()
+        except BrokenPipeError:  # as after `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (InputError, OSError) as error:
+            if os.environ.get("QKSWEEP_TRACEBACK"):
+                raise
+            sys.exit(f"error: {' '.join(str(error).splitlines())}")
+        except KeyboardInterrupt:
+            print(
+                "\nInterrupted. The same command resumes; finished runs are kept.", file=sys.stderr
+            )
+            sys.exit(130)
+        finally:
+            gc.freeze()  # spares the interpreter one last scan as it exits
+
+    return guarded

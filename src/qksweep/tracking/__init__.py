@@ -1,0 +1,1 @@
+"""Records, their provenance, and the only code that talks to MLflow."""

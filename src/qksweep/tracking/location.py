@@ -1,0 +1,73 @@
+"""Where the store is, and the care that a SQLite file needs."""
+
+import os
+import re
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import unquote
+
+SQLITE = "sqlite:///"
+BESIDE_STORE = "qksweep.artifacts_beside_store"
+
+
+def tracking_uri() -> str:
+    uri = os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}mlflow.db"
+    return SQLITE + str(Path(uri[len(SQLITE) :]).resolve()) if uri.startswith(SQLITE) else uri
+
+
+def database_file() -> Path | None:
+    uri = tracking_uri()
+    return Path(uri[len(SQLITE) :]) if uri.startswith(SQLITE) else None
+
+
+def store_exists() -> bool:
+    return (file := database_file()) is None or file.exists()
+
+
+def without_password(text: str, uri: str) -> str:
+    """`text` with the credentials of any URI hidden, and those of `uri` wherever they stand."""
+    text = re.sub(r"(?<=://)[^/\s]*@", "***@", text)
+    for secret in re.findall(r"://[^/:]*:(.+)@|password=([^&]+)", uri):
+        for form in {"".join(secret), unquote("".join(secret))}:
+            text = text.replace(form, "***")
+    return text
+
+
+def create_database(database: Path) -> None:
+    """Build it under another name, so that a kill midway leaves no half-migrated store."""
+    from mlflow import MlflowClient
+
+    with tempfile.TemporaryDirectory(prefix=".mlflow-new-", dir=database.parent) as folder:
+        MlflowClient(f"{SQLITE}{folder}/new.db")
+        os.replace(f"{folder}/new.db", database)
+
+
+def artifact_folder(database: Path, name: str) -> str:
+    return str(database.parent / "mlruns" / name)
+
+
+def follow_move(database: Path) -> None:
+    """Point qksweep's studies at the `mlruns` beside the database.
+
+    MLflow stores absolute artifact paths and has no call to change them. Without this, a moved
+    folder would lose its artifacts and a copied one would write into the original.
+    """
+    with closing(sqlite3.connect(database, timeout=60)) as db, db:
+        studies = db.execute(
+            "SELECT experiment_id, artifact_location, value FROM experiments "
+            "JOIN experiment_tags USING (experiment_id) WHERE key = ?",
+            (BESIDE_STORE,),
+        )
+        for study, old, name in studies.fetchall():
+            if old != (new := artifact_folder(database, name)):
+                db.execute(
+                    "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?",
+                    (new, study),
+                )
+                db.execute(
+                    "UPDATE runs SET artifact_uri = ? || '/' || run_uuid || '/artifacts' "
+                    "WHERE experiment_id = ?",
+                    (new, study),
+                )
