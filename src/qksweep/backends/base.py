@@ -24,9 +24,13 @@ class Backend(ABC):
     """One instance serves one run, and collects that run's findings."""
 
     tasks = frozenset({"kernel"})  # of "kernel", "bloch_vectors" and "read_out"
+    rehearsing = False  # if so, a check runs the model through, and the backend only counts
 
     def __init__(self) -> None:
-        self.findings = Findings()
+        self.found = Findings()
+
+    def findings(self) -> Findings:
+        return self.found
 
     def check(self, task: str, circuit: CompiledCircuit, train: np.ndarray, unseen: int) -> None:
         """Refuse what cannot be done, before any work."""

@@ -42,8 +42,7 @@ class Remembered:
 
 # A sweep runs the cells that share a kernel one after another, so one entry is enough. Bloch
 # vectors are asked for twice in a run: for the training rows, and for the others.
-_kernels: Recent[Remembered] = Recent(1)
-_projections: Recent[Remembered] = Recent(2)
+_recent: dict[str, Recent[Remembered]] = {"kernel": Recent(1), "bloch_vectors": Recent(2)}
 
 
 class Simulated(Backend):
@@ -52,24 +51,25 @@ class Simulated(Backend):
     def __init__(self, shots: int | None, seed: int) -> None:
         super().__init__()
         self.shots = shots
-        self._rng = np.random.default_rng(
-            [seed, 1]
-        )  # apart from streams seeded with the same number
+        self.used: list[States] = []
+        self._rng = np.random.default_rng([seed, 1])  # a stream apart from the run's other seeds
 
     @staticmethod
     def uses_seed(settings: dict) -> bool:
         return settings.get("shots") is not None
 
-    def states(self, circuit: CompiledCircuit, X: np.ndarray) -> tuple[Any, Callable[[], States]]:
+    def states(
+        self, task: str, circuit: CompiledCircuit, X: np.ndarray
+    ) -> tuple[Any, Callable[[], States]]:
         """What identifies the states besides circuit and rows, and how to make them."""
         raise NotImplementedError
 
     def kernel(self, circuit: CompiledCircuit, X: np.ndarray) -> FittedKernel:
-        exact = self._recall(_kernels, circuit, X)
+        exact = self._recall("kernel", circuit, X)
         return _Sampled(exact, self) if self.shots else exact
 
     def bloch_vectors(self, circuit: CompiledCircuit, X: np.ndarray) -> np.ndarray:
-        exact = self._recall(_projections, circuit, X).bloch_vectors()
+        exact = self._recall("bloch_vectors", circuit, X).bloch_vectors()
         return 2 * self.estimate((1 + exact) / 2) - 1 if self.shots else exact
 
     def estimate(self, probabilities: np.ndarray) -> np.ndarray:
@@ -77,11 +77,11 @@ class Simulated(Backend):
             return probabilities
         return self._rng.binomial(self.shots, probabilities.clip(0, 1)) / self.shots
 
-    def _recall(
-        self, cache: Recent[Remembered], circuit: CompiledCircuit, X: np.ndarray
-    ) -> Remembered:
-        options, make = self.states(circuit, X)
-        return cache.get(digest(circuit.key, X, options), lambda: Remembered(make()))
+    def _recall(self, task: str, circuit: CompiledCircuit, X: np.ndarray) -> Remembered:
+        options, make = self.states(task, circuit, X)
+        found = _recent[task].get(digest(circuit.key, X, options), lambda: Remembered(make()))
+        self.used = [*self.used[-1:], found.states]
+        return found
 
 
 class _Sampled:
@@ -93,7 +93,7 @@ class _Sampled:
         upper = np.zeros_like(exact)
         upper[~np.tri(len(exact), dtype=bool)] = self.backend.estimate(off_diagonal(exact))
         K = nearest_psd(upper + upper.T + np.eye(len(exact)))
-        self.backend.findings.metrics |= error_against_exact(K, exact)
+        self.backend.found.metrics |= error_against_exact(K, exact)
         return K
 
     def against(self, Y: np.ndarray, needed: np.ndarray) -> np.ndarray:
@@ -126,7 +126,9 @@ class Shots(Simulated):
             circuit.qubits, len(train), len(train) + unseen, self.precision, budget, hint
         )
 
-    def states(self, circuit: CompiledCircuit, X: np.ndarray) -> tuple[Any, Callable[[], States]]:
+    def states(
+        self, task: str, circuit: CompiledCircuit, X: np.ndarray
+    ) -> tuple[Any, Callable[[], States]]:
         return self.precision, lambda: Statevectors(circuit, X, self.precision, self.memory)
 
 

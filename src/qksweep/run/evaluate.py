@@ -47,7 +47,7 @@ def evaluate(job: Job, record: Record) -> Record:
 
         found = Findings(details={"columns": splits.columns}, warnings=dict(splits.warnings))
         found.include(model.findings() if hasattr(model, "findings") else Findings())
-        found.include(backend.findings if backend else Findings())
+        found.include(backend.findings() if backend else Findings())
         for name in SPLITS:
             found.metrics |= _split_metrics(job, name, getattr(splits, name), scored[name])
         if job.settings.folds:

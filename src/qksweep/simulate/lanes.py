@@ -33,19 +33,20 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(element, LANES))
 
 
-def _define(operation: Callable, instruction: str) -> None:
+def _define(operation: Callable, instruction: str, operands: int) -> None:
     @type_callable(operation)
     def _(context: Any) -> Callable:
-        return lambda a, b: a if isinstance(a, Vector) and a == b else None
+        return lambda a, b=None: a if isinstance(a, Vector) and b in (a, None) else None
 
-    @lower_builtin(operation, Vector, Vector)
+    @lower_builtin(operation, *[Vector] * operands)
     def _(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return getattr(builder, instruction)(*args, flags=("contract",))
 
 
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
+_define(operator.add, "fadd", 2)
+_define(operator.sub, "fsub", 2)
+_define(operator.mul, "fmul", 2)
+_define(operator.neg, "fneg", 1)
 
 
 def _address(context: Any, builder: Any, array: Any, args: Any) -> Any:
@@ -106,6 +107,11 @@ def times(a: Lanes, b: Lanes) -> Lanes:
 @njit(forceinline=True)
 def plus_times(c: Lanes, a: Lanes, b: Lanes) -> Lanes:
     return c[0] + a[0] * b[0] - a[1] * b[1], c[1] + a[0] * b[1] + a[1] * b[0]
+
+
+@njit(forceinline=True)
+def conjugate(a: Lanes) -> Lanes:
+    return a[0], -a[1]
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:

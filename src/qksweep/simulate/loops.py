@@ -7,7 +7,7 @@ the GIL, so threads run them side by side.
 import numpy as np
 from numba import njit
 
-from qksweep.simulate.lanes import load, plus_times, same, store, times
+from qksweep.simulate.lanes import conjugate, load, plus_times, same, store, times
 
 PHASE_QUBITS = 7
 NO_TERM = -1
@@ -155,12 +155,11 @@ def reduce_to_qubits(states: np.ndarray, out: np.ndarray) -> None:
         state = states[block]
         for qubit in range(out.shape[1] // 2):
             coherence = excited = same(state, 0.0, 0.0)
-            zero = coherence[0]
             i = 0
             while i < len(state):
                 a, b = load(state, i), load(state, i + (1 << qubit))
-                coherence = plus_times(coherence, (a[0], zero - a[1]), b)
-                excited = plus_times(excited, (b[0], zero - b[1]), b)
+                coherence = plus_times(coherence, conjugate(a), b)
+                excited = plus_times(excited, conjugate(b), b)
                 i = _next_clear(i, 1 << qubit)
             store(out[block], 2 * qubit, coherence)
             store(out[block], 2 * qubit + 1, excited)

@@ -1,10 +1,18 @@
-"""Read a class probability out of an encoding followed by a trainable circuit."""
+"""What is read out of states: single-qubit expectation values, and class probabilities."""
 
 from functools import cached_property
 
 import numpy as np
 
 from qksweep.simulate.compiled import CompiledCircuit
+from qksweep.simulate.lanes import from_lanes
+
+
+def bloch_from_sums(sums: np.ndarray) -> np.ndarray:
+    """<X>, <Y> and <Z> of shape (rows, qubits, 3), from each qubit's Σ a₀* a₁ and Σ |a₁|²."""
+    values = from_lanes(sums).astype(complex)
+    coherence, excited = values[:, 0::2], values[:, 1::2].real
+    return np.stack([2 * coherence.real, 2 * coherence.imag, 1 - 2 * excited], axis=2)
 
 
 class ReadOut:

@@ -5,14 +5,15 @@ from typing import Any, Literal
 
 import numpy as np
 from qiskit.circuit import QuantumCircuit
-from tqdm import tqdm
 
 from qksweep.errors import unknown
 from qksweep.resources import in_threads, memory_budget, require_memory, threads
 from qksweep.simulate import loops
 from qksweep.simulate.compiled import CompiledCircuit
-from qksweep.simulate.lanes import LANES, aligned, blocks_for, from_lanes
+from qksweep.simulate.lanes import LANES, aligned, blocks_for
 from qksweep.simulate.overlaps import workspace_bytes, write_fidelities
+from qksweep.simulate.progress import progress_bar
+from qksweep.simulate.readout import bloch_from_sums
 
 Precision = Literal["double", "single"]
 
@@ -97,9 +98,7 @@ class Statevectors:
             outs = np.array_split(reduced[first // LANES :][: len(states)], threads())
             tasks = zip(np.array_split(states, threads()), outs, strict=True)
             list(in_threads(lambda task: loops.reduce_to_qubits(*task), tasks))
-        sums = from_lanes(reduced)[: len(self.X)].astype(complex)
-        coherence, excited = sums[:, 0::2], sums[:, 1::2].real
-        return np.stack([2 * coherence.real, 2 * coherence.imag, 1 - 2 * excited], axis=2)
+        return bloch_from_sums(reduced)[: len(self.X)]
 
     def _kernel(self, Y: np.ndarray | None) -> np.ndarray:
         """Hold a panel of X's states, and stream the other rows past it."""
@@ -113,10 +112,7 @@ class Statevectors:
         held = blocks_for(len(X)) if whole else fit * 2 // 3
         panels = [(0, self._kept)] if self._kept is not None else self._stream(X, held)
         total = len(X) * (len(X) + 1) // 2 if Y is None else K.size
-        with tqdm(
-            total=total, desc="kernel", unit="entry", unit_scale=True, delay=5, mininterval=2,
-            leave=False, smoothing=0,
-        ) as progress:  # fmt: skip
+        with progress_bar(total, "kernel") as progress:
             for left, panel in panels:
                 right = min(left + held * LANES, len(X))
                 if Y is None:
