@@ -69,7 +69,6 @@ backend:
   tolerance: 1.0e-6
   max_bond: 64
   device: null
-  noise: true
   account: null
   instance: null
   budget: 60

@@ -146,6 +146,9 @@ class Job:
         model, backend = self.build(sets[0])
         for splits in sets if hasattr(model, "check") else ():
             model.check(splits.train.X, len(splits.unseen))
+        if backend and backend.rehearsing:
+            model.fit(sets[0].train.X, sets[0].train.y)
+            model.predict(sets[0].unseen)
         return backend
 
     @property

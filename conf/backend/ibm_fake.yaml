@@ -1,0 +1,3 @@
+_target_: qksweep.backends.ibm.backend.ibm
+shots: 1024
+fake: noisy

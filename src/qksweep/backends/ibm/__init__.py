@@ -1,0 +1,1 @@
+"""Kernels measured through IBM Runtime's sampler, on hardware or on a fake device."""
