@@ -1,6 +1,8 @@
+# @package _global_
 defaults:
   - override /map: pauli
 
-_target_: qksweep.models.variational.VariationalClassifier
-readout: parity
-map_reps: 1
+model:
+  _target_: qksweep.models.variational.VariationalClassifier
+  readout: parity
+  map_reps: 1

@@ -4,10 +4,24 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 
 from qksweep.errors import InputError
+
+
+@contextmanager
+def exit_on_bad_input() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (InputError, OSError) as error:
+        if os.environ.get("QKSWEEP_TRACEBACK"):
+            raise
+        sys.exit(f"error: {' '.join(str(error).splitlines())}")
 
 
 def command(main: Callable[[], None]) -> Callable[[], None]:
@@ -20,14 +34,9 @@ def command(main: Callable[[], None]) -> Callable[[], None]:
         # Imports make millions of objects that never die; scanning them is a fifth of a short sweep.
         gc.set_threshold(100_000, 20, 20)
         try:
-            main()
-            sys.stdout.flush()
-        except BrokenPipeError:  # as after `| head`
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        except (InputError, OSError) as error:
-            if os.environ.get("QKSWEEP_TRACEBACK"):
-                raise
-            sys.exit(f"error: {' '.join(str(error).splitlines())}")
+            with exit_on_bad_input():
+                main()
+                sys.stdout.flush()
         except KeyboardInterrupt:
             print(
                 "\nInterrupted. The same command resumes; finished runs are kept.", file=sys.stderr

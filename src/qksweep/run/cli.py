@@ -3,6 +3,8 @@
 import os
 import re
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import hydra
@@ -10,7 +12,7 @@ from hydra.errors import HydraException, MissingConfigException, OverrideParseEx
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from qksweep.console import command
+from qksweep.console import command, exit_on_bad_input
 from qksweep.errors import InputError, unknown
 from qksweep.run.paths import CONF
 
@@ -26,21 +28,29 @@ def register_resolvers() -> None:
 def _run(config: DictConfig) -> Any:
     from qksweep.run.sweep import run_one
 
-    return run_one(config)
+    with _explained():  # here already, or Hydra would add a line of its own
+        return run_one(config)
 
 
 @command
 def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors reach this function
     register_resolvers()
-    try:
+    with _explained():
         _run()
-    except (HydraException, OmegaConfBaseException) as error:
-        raise _in_one_line(error) from None
-    except RuntimeError as error:
-        if not type(error).__module__.startswith(("submitit", "joblib")):
-            raise
-        raise InputError(_launcher_failure(error)) from None
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    with exit_on_bad_input():
+        try:
+            yield
+        except (HydraException, OmegaConfBaseException) as error:
+            raise _in_one_line(error) from None
+        except RuntimeError as error:
+            if not type(error).__module__.startswith(("submitit", "joblib")):
+                raise
+            raise InputError(_launcher_failure(error)) from None
 
 
 def _in_one_line(error: Exception) -> InputError:

@@ -12,19 +12,15 @@ from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 
+from qksweep.console import exit_on_bad_input
 from qksweep.run.compose import Composer, expand
 from qksweep.run.execute import Outcome, command_line, execute, job_from
 from qksweep.run.job import Job
 from qksweep.run.plan import make_plan
 from qksweep.run.summary import progress_line, summary
-from qksweep.tracking.store import StoreError
 
 LOCAL_BATCH = 200  # a launcher keeps each job's config until its batch ends
 CLUSTER_BATCH = 1000  # the largest job array that Slurm allows by default
-
-
-class Stop(SystemExit):
-    """Ends the sweep with a message. Hydra would catch an Exception and start the next job."""
 
 
 @dataclass
@@ -37,11 +33,9 @@ class Task:
 
     def __call__(self, config: DictConfig) -> Outcome:
         hydra = HydraConfig.get()
-        with contextlib.chdir(hydra.runtime.cwd):
-            try:
-                outcome = execute(job_from(config, hydra, self.sweep), self.command)
-            except StoreError as error:
-                raise Stop(f"error: {error}") from None
+        # A broken store ends the sweep. Hydra would catch an Exception and start the next job.
+        with contextlib.chdir(hydra.runtime.cwd), exit_on_bad_input():
+            outcome = execute(job_from(config, hydra, self.sweep), self.command)
         print(progress_line(hydra.job.num + 1, self.total, outcome), file=sys.stderr, flush=True)
         return outcome
 
@@ -103,5 +97,5 @@ def _conduct(
     ids = "".join(f"{o.state} {o.record.run_id} {o.record.name}\n" for o in outcomes)
     (folder / "runs.txt").write_text(ids, "utf-8")
     if any(outcome.state == "failed" for outcome in outcomes):
-        raise Stop(1)
+        sys.exit(1)
     return outcomes

@@ -1,0 +1,180 @@
+"""Figures against the scale and against the number of features."""
+
+import textwrap
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+
+from qksweep.query import variance
+from qksweep.query.figures.style import GREY, Drawn, Subject, grid, legend_below, log_axis, look
+from qksweep.query.study import Cell, grouped
+
+Points = Iterable[tuple[float, float]]
+
+_BANDS = " Lines are means over seeds, and bands run from the lowest to the highest."
+
+
+def _line(axes: Any, points: Points, average: Callable = np.mean, **style: Any) -> bool:
+    """The mean at each x, in a band if there are several. Returns whether there were."""
+    groups = sorted(grouped(points, lambda point: point[0]).items())
+    x, ys = [x for x, _ in groups], [[y for _, y in members] for _, members in groups]
+    axes.plot(x, [average(y) for y in ys], **style)
+    if banded := any(len(y) > 1 for y in ys):
+        axes.fill_between(
+            x, [*map(min, ys)], [*map(max, ys)], color=style["color"], alpha=0.1, lw=0
+        )
+    return banded
+
+
+def _by_scale(cells: list[Cell], metric: str) -> list[tuple[float, float]]:
+    curves = (variance.validation_curve(cell).items() for cell in cells)
+    return [
+        (s, run.metrics[metric]) for curve in curves for s, run in curve if metric in run.metrics
+    ]
+
+
+def _features(cell: Cell) -> int:
+    return int(cell.chosen.params.get("features", 0))
+
+
+def against_scale(subject: Subject) -> Drawn:
+    tuned = [cell for cell in subject.cells if len(cell.scales) > 1]
+    if not tuned:
+        return None
+    split = "Test" if tuned[0].chosen.params["protocol"] == "paper" else "Validation"
+    score = f"{'test' if split == 'Test' else 'val'}_{subject.metric}"
+    sizes = sorted(set(map(_features, tuned)))
+    facets = dict(list(variance.families(tuned).items())[:4]) if len(sizes) > 1 else {"": tuned}
+    count, banded = len(facets), False
+    figure, panels = grid(2 * count, max(count, 2), 3.5 if count < 3 else 2.8, 2.9, sharex=True)
+    for top, bottom, (name, members) in zip(panels, panels[count:], facets.items(), strict=False):
+        for label, cells in grouped(members, lambda cell: cell.label).items():
+            style = subject.look(label)
+            if len(sizes) > 1:
+                shade = colormaps["viridis"](
+                    0.85 * sizes.index(_features(cells[0])) / (len(sizes) - 1)
+                )
+                label, style = f"{_features(cells[0])} features", {"color": shade, "marker": "o"}
+            banded |= _line(top, _by_scale(cells, score), **style, label=label)
+            _line(bottom, _by_scale(cells, "offdiag_mean"), **style)
+            if level := cells[0].chosen.metrics.get("offdiag_random"):
+                colour = style["color"] if len(sizes) > 1 else GREY
+                name_once = {"label": "2⁻ⁿ, random states"} if len(sizes) == 1 else {}
+                bottom.axhline(level, linestyle=":", lw=1, color=colour, **name_once)
+        top.set(ylabel=f"{split} {subject.metric_name}", title=textwrap.fill(name, 36))
+        bottom.set(ylabel="Off-diagonal mean of the kernel", xlabel="Scale")
+        top.set_xlabel("Scale" if count == 1 else "")
+        means = [mean for _, mean in _by_scale(members, "offdiag_mean") if mean > 0]
+        if means:
+            levels = [c.chosen.metrics.get("offdiag_random", 1) for c in members]
+            # A classical kernel can fall far below the levels that this panel is about.
+            bottom.set_ylim(max(min(*means, *levels), min(*levels, 0.01) / 10, 1e-12) / 1.5, 1.4)
+            log_axis(bottom.yaxis)
+        else:
+            bottom.set_axis_off()
+        scales = sorted({scale for cell in members for scale in cell.scales})
+        log_axis(top.xaxis, scales if len(scales) <= 5 else None)
+    legend_below(figure, 6)
+    return figure, (
+        f"{split} score and mean kernel value against the input scale. Dotted lines are 2⁻ⁿ, the "
+        f"fidelity of random states on n qubits.{_BANDS * banded}"
+    )
+
+
+def against_features(subject: Subject) -> Drawn:
+    families = _size_series(subject)
+    if not families:
+        return None
+    figure, (score, kernel) = grid(2, 2, 3.5, 2.9, sharex=True)
+    banded, levels = False, {}
+    for number, (label, cells) in enumerate(families.items()):
+        style = look(number, cells[0])
+        tests = [(_features(c), c.chosen.metrics[f"test_{subject.metric}"]) for c in cells]
+        banded |= _line(score, tests, **style, label=label)
+        runs = [(c, r) for c in cells for r in c.runs if "offdiag_random" in r.metrics]
+        chosen = [(_features(c), r.metrics["offdiag_median"]) for c, r in runs if r is c.chosen]
+        at_one = [
+            (_features(c), r.metrics["offdiag_median"]) for c, r in runs if r.params["scale"] == 1
+        ]
+        _line(kernel, chosen, **style)
+        _line(kernel, at_one, **style, mfc="white", lw=0.8)
+        levels |= {_features(c): 0.5 ** _features(c) for c, _ in runs}
+    _line(kernel, levels.items(), color=GREY, linestyle=":", label="2⁻ᵈ for d features")
+    score.set(xlabel="Features", ylabel=f"Test {subject.metric_name}")
+    kernel.set(xlabel="Features", ylabel="Median off-diagonal entry")
+    log_axis(kernel.yaxis)
+    kernel.set_ylim(max(kernel.get_ylim()[0], 1e-12), 2)
+    _size_axis(score, families)
+    legend_below(figure)
+    return figure, (
+        "Test score and kernel value against the number of features. Filled marks are at the scale "
+        f"chosen on validation rows, and open ones at scale 1.{_BANDS * banded}"
+    )
+
+
+def scaling(subject: Subject) -> Drawn:
+    families = _size_series(subject)
+    fits = {label: fit for label, cells in families.items() if (fit := variance.fit_scaling(cells))}
+    if not fits:
+        return None
+    figure, panels = grid(2, 2, 3.5, 3.3, sharex=True, sharey=True)
+    picks = {"best": variance.best_scale, "usable": variance.largest_usable_scale}
+    for axes, (kind, pick) in zip(panels, picks.items(), strict=True):
+        for label, fit in fits.items():
+            slope, low, high = (fit[f"{kind}_exponent{end}"] for end in ("", "_ci_low", "_ci_high"))
+            text = f"{label}: {slope:.2f}" + f" [{low:.2f}, {high:.2f}]" * (fit["n_seeds"] > 1)
+            points = [(_features(cell), pick(cell)) for cell in families[label]]
+            style = look(list(families).index(label), families[label][0])
+            _line(axes, points, lambda y: np.exp(np.log(y).mean()), **style, label=text)
+        axes.set(
+            xlabel="Features", title="Best scale" if kind == "best" else "Largest usable scale"
+        )
+        axes.legend(title="Fitted exponent", loc="upper center", bbox_to_anchor=(0.5, -0.2))
+    panels[0].set_ylabel("Scale")
+    log_axis(panels[0].yaxis)
+    _size_axis(panels[0], families, log=True)
+    return figure, (
+        "The scale with the best validation score, and the largest within "
+        f"{variance.USABLE_LOSS} of that score. The exponent a in scale ∝ featuresᵃ is fitted for "
+        "each seed; brackets are the 95% interval of its mean. Lines are geometric means."
+    )
+
+
+def _size_series(subject: Subject) -> dict[str, list[Cell]]:
+    families = variance.families([cell for cell in subject.cells if _features(cell)])
+    return {
+        label: cells for label, cells in families.items() if len(set(map(_features, cells))) > 1
+    }
+
+
+def _size_axis(axes: Any, families: dict[str, list[Cell]], log: bool = False) -> None:
+    sizes = sorted({_features(cell) for cells in families.values() for cell in cells})
+    if log or sizes[-1] > 10 * sizes[0]:
+        log_axis(axes.xaxis, sizes)
+    else:
+        axes.set_xticks(sizes[:: -(-len(sizes) // 12)])
+
+
+def overfitting(subject: Subject) -> Drawn:
+    """Only for the paper's protocol: elsewhere, test scores at unchosen scales stay hidden."""
+    cells = [
+        c for c in subject.panels if len(c.scales) > 1 and c.chosen.params["protocol"] == "paper"
+    ]
+    if not cells:
+        return None
+    figure, panels = grid(len(cells), 3, 2.6 if len(cells) > 1 else 5, 2.5, sharey=True)
+    for axes, cell in zip(panels, cells, strict=True):
+        for number, (split, name) in enumerate({"train": "Training", "test": "Test"}.items()):
+            points = _by_scale(subject.by_label[cell.label], f"{split}_{subject.metric}")
+            _line(axes, points, **look(number, cell) | {"linestyle": "-"}, label=name)
+        axes.set(xlabel="Scale", title=textwrap.fill(cell.label, 32))
+        log_axis(axes.xaxis)
+    for axes in panels[::3]:
+        axes.set_ylabel(subject.metric_name[0].upper() + subject.metric_name[1:])
+    legend_below(figure)
+    return (
+        figure,
+        "Training and test scores against the scale: wide kernels underfit, narrow ones overfit.",
+    )

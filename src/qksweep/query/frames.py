@@ -1,0 +1,84 @@
+"""Turn records into the rows of a table, each with its provenance and its group's title."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from qksweep.query.study import SEEDS
+from qksweep.tracking.record import COMMIT, Record, param_text
+
+Row = dict[str, Any]
+
+_ORIGIN = (COMMIT, "git_dirty", "code_hash", "data_hash", "synthetic")
+
+
+def origin(records: Sequence[Record]) -> Row:
+    """Several commits can share one code hash, so a row names all that apply."""
+    row: Row = {key: ",".join(sorted({r.tags.get(key, "") for r in records})) for key in _ORIGIN}
+    flags = {"true": True, "false": False, "false,true": True}
+    return row | {key: flags.get(row[key]) for key in ("git_dirty", "synthetic")}
+
+
+def run_row(record: Record) -> Row:
+    hashes = {f"{s}_hash": record.tags.get(f"{s}_hash") for s in ("train", "val", "test")}
+    row = {"run_id": record.run_id, "name": record.name, **record.params, **record.metrics}
+    return row | {"kernel_flag": record.tags.get("kernel_flag")} | origin([record]) | hashes
+
+
+def pooled_row(records: Sequence[Record]) -> Row:
+    """For a row made from many runs: the settings that they share, and all their seeds and ids."""
+    shared = {
+        k: v for k, v in records[0].params.items() if all(r.params.get(k) == v for r in records)
+    }
+    seeds = {key: distinct(records, key) for key in ("seed", *SEEDS, "seeds.bootstrap")}
+    return shared | seeds | origin(records) | {"run_ids": [record.run_id for record in records]}
+
+
+def distinct(records: Iterable[Record], key: str) -> list:
+    values = {param_text(r.params[key]): r.params[key] for r in records if key in r.params}
+    return sorted(
+        values.values(), key=lambda v: (str(v), 0) if isinstance(v, str) else ("", v or 0)
+    )
+
+
+def title(records: Sequence[Record], by: Sequence[str] = ()) -> str:
+    """The data, the test rows, the seeds and the code that a group of runs shares."""
+    first, source = records[0], origin(records)
+    data = f"{first.params['data']}{' (synthetic)' * bool(source['synthetic'])}"
+    protocol = f"protocol {first.params['protocol']}"
+    if first.params.get("protocol.impute_on") == "all":
+        protocol += " (leaks: imputes from all rows)"
+    rows = {(r.metrics["test_size"], round(r.metrics["test_positive_rate"], 3)) for r in records}
+    sizes = [f"{size:,.0f} test rows, {rate:.1%} positive" for size, rate in rows if len(rows) == 1]
+    seed = distinct(records, "seed")
+    keys = ["seed", *(k for k in SEEDS if distinct(records, k) not in (seed, [])), *by]
+    settings = [
+        f"{key} {_listed(distinct(records, key))}" for key in keys if distinct(records, key)
+    ]
+    commits = ",".join(commit[:8] for commit in source[COMMIT].split(","))
+    state = {True: "dirty", False: "clean", None: "state unknown"}[source["git_dirty"]]
+    return (
+        f"{', '.join([data, protocol, *sizes, *settings])}\n"
+        f"commit {commits} ({state}), code {source['code_hash'][:8]}, data {source['data_hash'][:8]}"
+    )
+
+
+def _listed(values: list) -> str:
+    whole = all(type(value) is int for value in values)
+    if whole and len(values) > 3 and values[-1] - values[0] == len(values) - 1:
+        return f"{values[0]} to {values[-1]}"
+    return ",".join(map(param_text, values))
+
+
+def as_frame(rows: list[Row], shown: Iterable[str], notes: Iterable[str]) -> pd.DataFrame:
+    """`shown` are the columns for people; CSV and JSON get them all."""
+    frame = pd.DataFrame(rows)
+    for name in frame.columns[frame.dtypes == "float64"]:
+        if all(type(row.get(name)) in (int, type(None)) for row in rows):  # whole numbers with gaps
+            frame[name] = frame[name].astype("Int64")
+    frame.attrs = {
+        "shown": [name for name in dict.fromkeys(shown) if name in frame],
+        "notes": list(dict.fromkeys(notes)),
+    }
+    return frame
