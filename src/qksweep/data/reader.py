@@ -134,7 +134,7 @@ def _read_text(
         path,
         arrow.ReadOptions(skip_rows=at + 1, column_names=names, encoding=encoding),
         arrow.ParseOptions(
-            separator,
+            delimiter=separator,
             newlines_in_values=True,
             invalid_row_handler=lambda row: "error" if row.text.strip(f" {separator}") else "skip",
         ),

@@ -55,15 +55,23 @@ def about_cells(cells: list[Cell]) -> Iterator[str]:
         f"{label} ({', '.join(sorted({str(c.chosen.params['scale']) for c in edgy}))}"
         + (f", in {len(edgy)} of {len(all_)} seeds)" if len(all_) > 1 else ")")
         for label, all_ in grouped(cells, lambda cell: cell.label).items()
-        if (edgy := [cell for cell in all_ if cell.at_edge])
+        if (edgy := [cell for cell in all_ if cell.at_edge and not cell.levels_off])
     ]
     if edges:
         yield f"Chosen at the edge of the grid, so a wider one may do better: {some(edges)}."
-    flagged = (cell for cell in cells if "kernel_flag" in cell.chosen.tags)
+    flagged = (cell for cell in cells if _doubtful(cell.chosen))
     for text, members in grouped(flagged, lambda c: c.chosen.tags[f"{WARNING}kernel"]).items():
         yield f"{some(cell.label for cell in members)}: {text}"
     if twins := list(_same_kernels(cells)):
         yield f"These give the same kernel, so they are one model: {some(twins)}."
+
+
+def _doubtful(run: Record) -> bool:
+    """A large enough C makes up for a nearly constant kernel."""
+    flag = run.tags.get("kernel_flag")
+    return flag == "concentrated" or (
+        flag == "constant" and not isinstance(run.params.get("C"), str)
+    )
 
 
 def _missing(cells: list[Cell]) -> Iterator[str]:
@@ -93,7 +101,7 @@ def _same_kernels(cells: list[Cell]) -> Iterator[str]:
         others = (item for item in variant_of(cell.chosen) if not item[0].startswith(_MAP_KEYS))
         return rows_of(cell.chosen), *others
 
-    kernels = (c for c in cells if {"map", "C"} <= c.chosen.params.keys())
+    kernels = (c for c in cells if "map" in c.chosen.params and "alignment" in c.chosen.metrics)
     for peers in grouped(kernels, setting).values():
         curves = [(c.label, {r.params["scale"]: signature(r) for r in c.runs}) for c in peers]
         for i, (label, curve) in enumerate(curves):

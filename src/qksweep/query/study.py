@@ -72,10 +72,7 @@ class Cell:
     @cached_property
     def chosen(self) -> Record:
         """The best on validation rows. Ties go to the larger scale, then to the smaller C."""
-        return max(
-            self.runs,
-            key=lambda r: (round(r.metrics[f"val_{self.metric}"], 12), r.params.get("scale", 0)),
-        )
+        return max(self.runs, key=lambda run: (self.validation(run), run.params.get("scale", 0)))
 
     @property
     def scales(self) -> list[float]:
@@ -85,6 +82,22 @@ class Cell:
     def at_edge(self) -> bool:
         scales = self.scales
         return len(scales) > 1 and self.chosen.params["scale"] in (scales[0], scales[-1])
+
+    @cached_property
+    def curve(self) -> dict[float, Record]:
+        """The best run at each scale, in rising order of scale."""
+        by_scale = grouped(self.runs, lambda run: run.params.get("scale"))
+        return {scale: max(by_scale[scale], key=self.validation) for scale in self.scales}
+
+    @property
+    def levels_off(self) -> bool:
+        """Another scale scores as well as the chosen one, so a wider grid has nothing to add."""
+        return (
+            list(map(self.validation, self.curve.values())).count(self.validation(self.chosen)) > 1
+        )
+
+    def validation(self, run: Record) -> float:
+        return round(run.metrics[f"val_{self.metric}"], 12)
 
     @property
     def seeds(self) -> tuple:

@@ -45,7 +45,7 @@ def _across_seeds(cells: list[Cell], name: str) -> Row:
     scores = {cell: cell.chosen.metrics[name] for cell in cells}
     mean, spread, low, high = mean_interval(np.array(list(scores.values())))
     row = {"n_seeds": len(cells), name: mean, f"{name}_std": spread, "bootstrap": mean}
-    row |= {f"{name}_ci_low": low, f"{name}_ci_high": high}
+    row |= {f"{name}_ci_low": np.clip(low, 0, 1), f"{name}_ci_high": np.clip(high, 0, 1)}
     for bound in ("_ci_low", "_ci_high"):
         row[f"bootstrap{bound}"] = float(np.mean([run.metrics[name + bound] for run in chosen]))
     wins = Counter(run.params["scale"] for run in chosen if "scale" in run.params)
@@ -121,20 +121,14 @@ def best_scale(cell: Cell) -> float:
     return float(cell.chosen.params["scale"])
 
 
-def validation_curve(cell: Cell) -> dict[float, Any]:
-    """The best run at each scale, in rising order of scale."""
-    by_scale = grouped(cell.runs, lambda run: run.params["scale"])
-    return {s: max(by_scale[s], key=lambda r: r.metrics[f"val_{cell.metric}"]) for s in cell.scales}
-
-
 def largest_usable_scale(cell: Cell) -> float:
     """Where, above the best scale, the validation score has fallen by USABLE_LOSS.
 
     The best scale lies anywhere on a plateau. Its upper end is much better defined.
     """
     curve = [
-        (np.log(scale), run.metrics[f"val_{cell.metric}"])
-        for scale, run in validation_curve(cell).items()
+        (np.log(scale), cell.validation(run))
+        for scale, run in cell.curve.items()
         if scale >= best_scale(cell)
     ]
     floor = curve[0][1] - USABLE_LOSS

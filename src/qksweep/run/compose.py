@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+import cloudpickle
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, OverrideType
@@ -68,7 +69,7 @@ class Composer:
             config = self._loader.load_sweep_config(master, structure)
             # Hydra copies its node several times for each job, and no job shows help.
             config.hydra.help.template = ""
-            return pickle.dumps(config)
+            return bytes(cloudpickle.dumps(config))  # plain pickle cannot find plug-in classes
 
         config: DictConfig = pickle.loads(_composed.get((self._sweep, *structure), compose))
         for item in values:

@@ -45,7 +45,7 @@ def diagnose(K: np.ndarray, y: np.ndarray, qubits: int | None) -> Findings:
     elif spread < 0.01 * mean:
         warnings["kernel"] = (
             "constant: the kernel rates all rows almost alike (spread under 1% of the mean). "
-            "Try a larger scale, or tune C with C=cv."
+            "Try a larger scale, unless C is tuned (C=cv), which can make up for it."
         )
     return Findings(metrics, warnings=warnings)
 

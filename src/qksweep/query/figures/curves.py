@@ -29,7 +29,7 @@ def _line(axes: Any, points: Points, average: Callable = np.mean, **style: Any) 
 
 
 def _by_scale(cells: list[Cell], metric: str) -> list[tuple[float, float]]:
-    curves = (variance.validation_curve(cell).items() for cell in cells)
+    curves = (cell.curve.items() for cell in cells)
     return [
         (s, run.metrics[metric]) for curve in curves for s, run in curve if metric in run.metrics
     ]
