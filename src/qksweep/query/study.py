@@ -200,6 +200,6 @@ def labels_of(variants: list[tuple], without: tuple[str, ...] = ()) -> dict[tupl
     for key in [*(k for k in first if k in keys), *sorted(keys.difference(first))]:
         for twins in grouped(variants, labels.__getitem__).values():
             if len({settings[v].get(key) for v in twins}) > 1:
-                for v in (v for v in twins if settings[v].get(key)):
+                for v in (v for v in twins if settings[v].get(key) not in (None, "", "matched")):
                     labels[v] += " " + override(key, param_value(settings[v][key]))
     return labels

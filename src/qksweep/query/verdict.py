@@ -85,7 +85,13 @@ class _Contest:
         quantum, rivals = ([e for e in self.field if e.quantum == side] for side in (True, False))
         pairs = [([e], rivals) for e in quantum if len(quantum) > 1]
         pairs += [(quantum, [e]) for e in rivals if len(rivals) > 1]
-        yield from (self._row(*pair, len(pairs)) | {"primary": False} for pair in pairs)
+        budget = max(entrant.tried for entrant in self.field)
+        for pair in pairs:
+            short = any(
+                len(s) == 1 and "scale" in s[0].params and s[0].tried < budget for s in pair
+            )
+            withheld = {"verdict": "none (tuned less)"} if short or budget == 1 else {}
+            yield self._row(*pair, len(pairs)) | withheld | {"primary": False}
 
         row = self._row(quantum, rivals, 1)
         reason = _MEANING[row["verdict"]].format(margin=self.margin)
@@ -93,7 +99,7 @@ class _Contest:
             unbeaten = [e.label for e in rivals if self._row(quantum, [e], 1)["difference"] <= 0]
             if unbeaten:  # validation picked badly among the rivals, which is no quantum benefit
                 row["verdict"], reason = "inconclusive", f"{unbeaten[0]} alone scores as well."
-        if max(entrant.tried for entrant in self.field) == 1:
+        if budget == 1:
             row["verdict"], reason = "inconclusive", "Neither side was tuned: sweep over scale."
         splits = row["n_splits"]
         row["conclusion"] = (

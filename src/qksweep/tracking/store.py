@@ -43,8 +43,7 @@ class Store:
             )
         with self._explained():
             if self._file and not self._file.exists():
-                self._file.parent.mkdir(parents=True, exist_ok=True)
-                with self._lock():
+                with self._lock("create"):
                     if not self._file.exists():
                         location.create_database(self._file)
             self._client = MlflowClient(uri)
@@ -77,7 +76,7 @@ class Store:
         """Store `record`, and mark it FINISHED last. If its twin got there first, return that."""
         study_id, client = self.study_id(study, create=True), self._client
         identity = record.tags.get("identity")
-        with self._explained(), self._lock():
+        with self._explained(), self._lock(str(identity)[:1]):
             if identity and not replace:
                 twins = self.records(study, status="FINISHED", identity=identity)
                 if twin := next(twins, None):
@@ -92,11 +91,11 @@ class Store:
                 for step, value in enumerate(values)
             ]
             params = [Param(key, param_text(value)) for key, value in record.params.items()]
-            client.log_batch(record.run_id, metrics, params, synchronous=True)
             with tempfile.TemporaryDirectory() as folder:
                 for name, data in record.artifacts.items():
                     Path(folder, name).write_bytes(data)
                 client.log_artifacts(record.run_id, folder)
+            client.log_batch(record.run_id, metrics, params, synchronous=True)
             client.set_terminated(record.run_id, record.status)
         return record
 
@@ -168,8 +167,14 @@ class Store:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":  # another sweep was quicker
                 raise
 
-    def _lock(self) -> AbstractContextManager[Any]:
-        return FileLock(f"{self._file}.lock") if self._file else nullcontext()
+    def _lock(self, name: str) -> AbstractContextManager[Any]:
+        """Twins share a lock, while most other runs can be written side by side."""
+        if self._file is None:
+            return nullcontext()
+        (folder := Path(location.artifact_folder(self._file, ".locks"))).mkdir(
+            parents=True, exist_ok=True
+        )
+        return FileLock(folder / name, poll_interval=0.002)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

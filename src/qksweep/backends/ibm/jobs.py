@@ -106,10 +106,10 @@ class Collector:
             if len(recent) == RATE_JOBS:
                 time.sleep(max(recent[0] + RATE_SECONDS - time.time(), 0))
         with explained():
-            calibration = getattr(self.experiment.device, "properties", lambda: None)()
+            calibrated = getattr(self.experiment.device.properties(), "last_update_date", None)
         estimate = self.experiment.cost(len(keys), duration)[1] if self.service.paid else 0
         job = Entry(uuid.uuid4().hex, self.sweep, keys, estimate)
-        job.calibrated = calibration and calibration.last_update_date.isoformat()
+        job.calibrated = calibrated and calibrated.isoformat()
         self.ledger.save(job)
         try:
             with explained():

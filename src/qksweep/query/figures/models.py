@@ -25,13 +25,11 @@ def forest(subject: Subject) -> Drawn:
     panels = figure.subplots(len(groups), squeeze=False, sharex=True, height_ratios=heights)[:, 0]
     for axes, group in zip(panels, groups, strict=True):
         for y, (cell, run) in enumerate(group):
-            style = subject.look(cell.label)
+            style, tuned = subject.look(cell.label), run is cell.chosen and len(cell.scales) != 1
             axes.hlines(
                 y, run.metrics[f"{name}_ci_low"], run.metrics[f"{name}_ci_high"], style["color"]
             )
-            axes.plot(
-                run.metrics[name], y, **style, mfc=None if run is cell.chosen else "white", ms=5
-            )
+            axes.plot(run.metrics[name], y, **style, mfc=None if tuned else "white", ms=5)
         labels = [
             c.label + (f", scale {r.params['scale']:g}" if c.scales else "") for c, r in group
         ]
@@ -43,8 +41,8 @@ def forest(subject: Subject) -> Drawn:
             axes.axvline(0.5, color=GREY, linestyle=":", linewidth=1)
     panels[-1].set_xlabel(f"Test {subject.metric_name}")
     return figure, (
-        "Test scores with 95% bootstrap intervals. Filled marks are chosen on validation rows, and "
-        f"open ones are at scale 1. Compare only within a panel. Seed {groups[0][0][1].params['seed']}."
+        "Test scores with 95% bootstrap intervals. Scales are chosen on validation rows, except at "
+        f"the open marks. Compare only within a panel. Seed {groups[0][0][1].params['seed']}."
     )
 
 

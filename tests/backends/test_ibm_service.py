@@ -1,0 +1,138 @@
+"""The real client class against the loopback imitation. No real device is involved."""
+
+import signal
+import subprocess
+import sys
+import time
+
+import mock_ibm
+import pytest
+from mock_ibm import CRN, TOKEN
+
+from qksweep.backends.ibm import experiment, jobs
+from support import ask, refusal, rows, run
+
+SMOKE = ("+experiment=ibm_smoke", "train_rows=4", "test_rows=4")
+ROUNDS = [6, 32]  # one triangle, then 8 unseen rows against 4 support vectors
+
+
+@pytest.fixture
+def service(folder, monkeypatch):
+    server = mock_ibm.Service()
+    for name, value in server.environment.items():
+        monkeypatch.setenv(name, value)
+    mock_ibm.point_client_at(server.url, monkeypatch.setattr)
+    monkeypatch.setattr("urllib3.Retry.sleep", lambda *_: None)
+    yield server
+    server.shutdown(), server.server_close()
+
+
+def test_a_run_is_submitted_polled_and_recorded(service, folder):
+    printed = run(*SMOKE)
+    assert "Plan for ibm_idle: up to 38 circuits of 1024 shots" in printed.out
+    assert service.circuits == ROUNDS
+    assert {job["instance"] for job in service.jobs.values()} == {CRN.format("free")}
+    assert [(b["mode"], b["open"]) for b in service.batches.values()] == [("batch", False)] * 2
+    (facts,) = rows("provenance", rows("runs")[0]["run_id"])
+    assert [job["job_id"] for job in facts["jobs"]] == ["job0", "job1"]
+    assert facts["jobs"][0]["calibrated"].startswith("2021")
+    assert (facts["device"], len(facts["layout"]), facts["shots_min"]) == ("ibm_idle", 3, 1024)
+    assert facts["qpu_seconds"] == pytest.approx(4 + 0.3 * 38)
+    assert facts["kernel_rmse"] < 0.03
+    stored = b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+    assert TOKEN.encode() not in stored + printed.out.encode() + printed.err.encode()
+
+
+def test_counts_are_reused_without_any_connection(service, monkeypatch):
+    run(*SMOKE)
+    monkeypatch.setenv("QISKIT_IBM_TOKEN", "no longer valid")
+    run("-m", *SMOKE, "C=0.5,1", "rerun=true")
+    assert "2 of 2 runs gave the same results" in ask("verify").out
+    assert service.circuits == ROUNDS
+
+
+def test_submit_now_and_collect_later_on_the_same_device(service):
+    service.held = True
+    for _ in range(2):
+        assert "job0 is queued" in run(*SMOKE, "backend.wait=false").out
+    service.held, service.queues["ibm_busy"] = False, 0
+    run(*SMOKE)
+    assert service.circuits == ROUNDS
+    assert {job["backend"] for job in service.jobs.values()} == {"ibm_idle"}
+
+
+@pytest.mark.parametrize("trouble", [[429], [500], [503] * 6, ["closed"], [("accept", "drop")]])
+def test_trouble_at_submission_makes_no_second_job(service, trouble):
+    service.on_submit = list(trouble)
+    run(*SMOKE)
+    assert service.circuits == ROUNDS
+
+
+def test_a_twin_from_the_clients_own_retry_is_cancelled(service):
+    service.on_submit = [("accept", 502)]
+    run(*SMOKE)
+    assert [job["outcome"] for job in service.jobs.values()] == [
+        "Cancelled",
+        "Completed",
+        "Completed",
+    ]
+
+
+def test_only_lost_jobs_are_submitted_again_and_within_the_limits(service, monkeypatch):
+    monkeypatch.setattr(experiment, "MAX_EXECUTIONS", 12 * 1024)
+    monkeypatch.setattr(jobs, "RATE_SECONDS", 2.5)
+    service.outcomes = ["Failed", "Completed", "Completed", "Cancelled"]
+    assert "calibration drifted" in run(*SMOKE).err
+    assert service.circuits == [6, 6, 12, 12, 8, 12]
+    assert service.posts[5] - service.posts[0] >= 2.5
+
+
+def test_a_retry_cannot_exceed_the_budget(service):
+    service.outcomes = ["Completed", "Failed"]
+    assert "has used 15 of backend.budget=20" in run(*SMOKE, "backend.budget=20", ok=False).out
+    assert service.circuits == ROUNDS
+    run(*SMOKE, "backend.budget=20")
+    assert service.circuits == [*ROUNDS, 32]
+
+
+@pytest.mark.parametrize("trouble", ["empty result", "outage"])
+def test_a_job_that_cannot_be_read_is_kept(service, trouble):
+    service.outcomes, service.down = ["Empty"], trouble == "outage"
+    assert "Repeat the command" in run(*SMOKE, ok=False).out
+    service.jobs["job0"]["outcome"], service.down = "Completed", False
+    run(*SMOKE)
+    assert service.circuits == ROUNDS
+
+
+@pytest.mark.parametrize(
+    ("number", "step"), [(signal.SIGKILL, "hang"), (signal.SIGINT, "hang"), (signal.SIGKILL, 200)]
+)
+def test_a_killed_sweep_picks_up_its_job(service, number, step):
+    service.on_submit, service.held = [("accept", step)], True
+    process = subprocess.Popen([sys.executable, mock_ibm.__file__, *SMOKE])
+    assert service.accepted.wait(90)
+    time.sleep(0.5)
+    process.send_signal(number)
+    assert process.wait(30) != 0
+    service.held = False
+    run(*SMOKE)
+    assert service.circuits == ROUNDS
+
+
+def test_refusals_come_before_any_job(service, monkeypatch):
+    assert "ibm_busy, ibm_idle" in refusal(run, *SMOKE, "backend.device=ibm_nowhere")
+    service.remaining = 10
+    assert "remaining quota of 10" in refusal(run, *SMOKE)
+    service.remaining = 600
+    del service.plans["free"]
+    assert "only if backend.instance names it" in refusal(run, *SMOKE)
+    with monkeypatch.context() as patch:
+        patch.setenv("QISKIT_IBM_TOKEN", "a-wrong-key")
+        line = refusal(run, *SMOKE)
+    assert "did not accept the API key" in line and "a-wrong-key" not in line
+    assert service.circuits == []
+    run(*SMOKE, "backend.instance=work", "backend.device=ibm_busy", "backend.mode=job")
+    assert {(j["instance"], j["backend"]) for j in service.jobs.values()} == {
+        (CRN.format("work"), "ibm_busy")
+    }
+    assert not service.batches

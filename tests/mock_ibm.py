@@ -1,0 +1,205 @@
+"""A loopback imitation of IBM Quantum's REST API, written from the client's source.
+
+Jobs are decoded by the client's own converters and run on Aer without noise. Run this file to
+start `qksweep` with its client pointed at the imitation in MOCK_IBM_URL.
+"""
+
+import base64
+import json
+import os
+import threading
+import time
+from functools import partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+
+from ibm_quantum_schemas.common import CompressedTensorModel
+from qiskit_aer import AerSimulator
+from qiskit_ibm_runtime import QiskitRuntimeService, fake_provider
+from qiskit_ibm_runtime.fake_provider.executor.run_quantum_program import run_quantum_program
+from qiskit_ibm_runtime.options_models.simulator import SimulatorOptions
+from qiskit_ibm_runtime.quantum_program.params_converters import QUANTUM_PROGRAM_PARAMS_CONVERTERS
+
+TOKEN = "api-key-that-must-never-be-stored"
+CRN = "crn:v1:bluemix:public:quantum-computing:us-east:a/account:{}::"
+DEVICE = Path(fake_provider.__file__).parent / "backends" / "guadalupe"
+
+
+class Service(ThreadingHTTPServer):
+    """`on_submit` scripts the next submissions, and `outcomes` how the next jobs end."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.plans = {"work": "Premium", "free": "Open"}
+        self.queues = {"ibm_busy": 90, "ibm_idle": 2}
+        self.jobs, self.batches, self.on_submit, self.outcomes = {}, {}, [], []
+        self.remaining, self.held, self.down, self.posts = 600, False, False, []
+        self.accepted = threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    @property
+    def environment(self):
+        urls = ("IAM_URL", "GLOBAL_SEARCH_URL", "GLOBAL_CATALOG_URL", "MOCK_IBM_URL")
+        credentials = {"QISKIT_IBM_TOKEN": TOKEN, "QISKIT_IBM_INSTANCE": CRN.format("work")}
+        return dict.fromkeys(urls, self.url) | credentials
+
+    @property
+    def circuits(self):
+        return [job["circuits"] for job in self.jobs.values()]
+
+    def answer(self, method, path, query, body, instance):
+        match method, path.strip("/").split("/"):
+            case "POST", ["identity", "token"]:
+                if parse_qs(body.decode())["apikey"] != [TOKEN]:
+                    return 400, {"errorMessage": "Provided API key could not be found."}
+                claims = {"iat": int(time.time()), "exp": int(time.time()) + 3600}
+                parts = (
+                    base64.urlsafe_b64encode(json.dumps(p).encode())
+                    for p in ({"alg": "none"}, claims)
+                )
+                return 200, {"access_token": b".".join([*parts, b""]).decode().replace("=", "")}
+            case "POST", ["v3", "resources", "search"]:
+                items = [
+                    {
+                        "crn": CRN.format(name),
+                        "name": name,
+                        "service_plan_unique_id": plan,
+                        "tags": [],
+                    }
+                    for name, plan in self.plans.items()
+                ]
+                return 200, {"items": [item | {"doc": {"extensions": {"a": 1}}} for item in items]}
+            case "GET", [plan] if plan in self.plans.values():
+                pricing = {"pricing": {"type": "free" if plan == "Open" else "paygo"}}
+                return 200, {"overview_ui": {"en": {"display_name": plan}}, "metadata": pricing}
+            case "GET", ["backends"]:
+                online = {"status": {"name": "online"}, "qubits": 16}
+                return 200, {
+                    "devices": [
+                        online | {"name": n, "queue_length": q} for n, q in self.queues.items()
+                    ]
+                }
+            case "GET", ["backends", _, "status"]:
+                return 200, {"state": True, "status": "active"}
+            case "GET", ["backends", name, kind]:
+                file = DEVICE / f"{'conf' if kind == 'configuration' else 'props'}_guadalupe.json"
+                return 200, json.loads(file.read_text()) | {"backend_name": name}
+            case "GET", ["instances", "usage"]:
+                return 200, {
+                    "usage_limit_seconds": 600,
+                    "usage_consumed_seconds": 600 - self.remaining,
+                }
+            case "POST", ["sessions"]:
+                self.batches[name := f"batch{len(self.batches)}"] = json.loads(body) | {
+                    "open": True
+                }
+                return 200, {"id": name}
+            case "PATCH", ["sessions", name]:
+                self.batches[name]["open"] = False
+                return 204, None
+            case "POST", ["jobs"]:
+                return self.submit(json.loads(body), instance)
+            case "GET", ["jobs"]:
+                found = [
+                    self.view(i) for i, job in self.jobs.items() if query["tags"][0] in job["tags"]
+                ]
+                return 200, {"jobs": found, "count": len(found)}
+            case "GET", ["jobs", name]:
+                return (None, None) if self.down else (200, self.view(name))
+            case "GET", ["jobs", name, "results"]:
+                return 200, None if self.jobs[name]["outcome"] == "Empty" else self.result(name)
+            case "GET", ["jobs", name, "metrics"]:
+                seconds = 2 + 0.3 * self.jobs[name]["circuits"]
+                return 200, {"usage": {"status": "complete", "qpu_charge_time_seconds": seconds}}
+            case "POST", ["jobs", name, "cancel"]:
+                self.jobs[name]["outcome"] = "Cancelled"
+                return 204, None
+        return 404, {}
+
+    def submit(self, request, instance):
+        """A step is an HTTP status or "closed", or "accept" and then a status, "drop" or "hang"."""
+        self.posts.append(time.time())
+        step = self.on_submit.pop(0) if self.on_submit else ("accept", 200)
+        batch = self.batches.get(request.get("session_id"), {"open": True})
+        batch["open"] &= step != "closed"
+        if not batch["open"] or isinstance(step, int):
+            return step if batch["open"] else 400, {"errors": [{"message": "refused"}]}
+        converter = QUANTUM_PROGRAM_PARAMS_CONVERTERS["v2.0"]
+        program, _ = converter.decoder(converter.model.model_validate(request["params"]))
+        self.jobs[name := f"job{len(self.jobs)}"] = request | {
+            "program": program,
+            "circuits": program.items[0].size(),
+            "instance": instance,
+            "outcome": self.outcomes.pop(0) if self.outcomes else "Completed",
+        }
+        self.accepted.set()
+        time.sleep(3 * (step[1] == "hang"))
+        return step[1] if isinstance(step[1], int) else None, {
+            "id": name,
+            "backend": request["backend"],
+        }
+
+    def view(self, name):
+        job = self.jobs[name]
+        job["polls"] = job.get("polls", 0) + 1
+        queued = self.held or job["polls"] < 4
+        status = "Queued" if queued else job["outcome"].replace("Empty", "Completed")
+        state = {"status": status, "reason": "calibration drifted" if status == "Failed" else None}
+        return {
+            "id": name,
+            "backend": job["backend"],
+            "program": {"id": "executor"},
+            "state": state,
+        }
+
+    def result(self, name):
+        job = self.jobs[name]
+        options = SimulatorOptions(seed_simulator=10**6 * int(name[3:]))
+        (item,) = run_quantum_program(AerSimulator(), job["program"], options)
+        tensors = {
+            k: CompressedTensorModel.from_numpy(v).model_dump(mode="json") for k, v in item.items()
+        }
+        echoed = {
+            k: job["params"]["quantum_program"][k] for k in ("passthrough_data", "semantic_role")
+        }
+        data = [{"results": tensors, "metadata": {}}]
+        return {"schema_version": "v2.0", "data": data, "metadata": {"chunk_timing": []}} | echoed
+
+
+class Handler(BaseHTTPRequestHandler):
+    def respond(self):
+        url, body = urlsplit(self.path), self.rfile.read(int(self.headers["Content-Length"] or 0))
+        status, answer = self.server.answer(
+            self.command, url.path, parse_qs(url.query), body, self.headers["Service-CRN"]
+        )
+        if status:  # otherwise the connection just drops
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(b"" if answer is None else json.dumps(answer).encode())
+
+    do_GET = do_POST = do_PATCH = respond
+
+    def log_message(self, *args):
+        pass
+
+
+def point_client_at(url, patch=setattr):
+    from qksweep.backends.ibm import jobs, services
+
+    patch(
+        services, "QiskitRuntimeService", partial(QiskitRuntimeService, url_resolver=lambda *_: url)
+    )
+    for name in ("POLL_SECONDS", "SETTLE_SECONDS", "RATE_SECONDS"):
+        patch(jobs, name, 0.02)
+
+
+if __name__ == "__main__":
+    from qksweep.run.cli import main
+    from support import block_other_addresses
+
+    block_other_addresses()
+    point_client_at(os.environ["MOCK_IBM_URL"])
+    main()
