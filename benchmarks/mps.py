@@ -8,7 +8,6 @@ import os
 import time
 from itertools import combinations
 
-import numpy as np
 import peers
 from common import paper_rows
 from threadpoolctl import threadpool_limits

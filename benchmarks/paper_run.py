@@ -37,5 +37,5 @@ for features in (4, 12):
         peer = min(clocked(grid.fit, K, y)[1] for _ in range(2))
         print(
             f"  scale {scale}: kernel {kernel:.3f} s, C search {ours:.3f} s (C={C:g}); "
-            f"GridSearchCV on all cores {peer:.2f} s (C={grid.best_params_['C']:g}), {peer / ours:.0f}x"
+            f"GridSearchCV {peer:.2f} s (C={grid.best_params_['C']:g}), {peer / ours:.0f}x"
         )

@@ -16,7 +16,7 @@ SWAP = np.eye(4)[[0, 2, 1, 3]]
 
 
 def layout(name, features):
-    """(qubits, gates, rows -> angles). A gate is (kind, qubits, its angle's column or constants)."""
+    """(qubits, gates, rows -> angles). A gate is (kind, qubits, angle column or constants)."""
     if name == "heisenberg":
         draws = np.random.default_rng(42).random((features + 1, 2))
         start = [

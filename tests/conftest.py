@@ -4,9 +4,9 @@ import shutil
 import socket
 
 import pytest
+from support import HEADLINE, run
 
 import qksweep  # noqa: F401  (turns MLflow's telemetry off before anything imports it)
-from support import HEADLINE, run
 
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 

@@ -31,7 +31,7 @@ def command(main: Callable[[], None]) -> Callable[[], None]:
         os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "4")  # about 30 s of outage
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        # Imports make millions of objects that never die; scanning them is a fifth of a short sweep.
+        # Imports make millions of objects that never die, and scanning them slows a short sweep.
         gc.set_threshold(100_000, 20, 20)
         try:
             with exit_on_bad_input():

@@ -21,4 +21,6 @@ class Kernel(BaseKernel):
 
     def evaluate(self, x_vec: Any, y_vec: Any = None) -> np.ndarray:
         X, Y = self._validate_input(x_vec, y_vec)
-        return fidelity_kernel(self.feature_map, X, None if np.array_equal(X, Y) else Y)
+        return fidelity_kernel(
+            self.feature_map, X, None if Y is None or np.array_equal(X, Y) else Y
+        )

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from support import refusal, rows, run
 
 from qksweep import feature_map, fidelity_kernel
 from qksweep.backends.ibm import experiment
 from qksweep.backends.ibm.backend import ibm
 from qksweep.models.variational import VariationalClassifier
 from qksweep.simulate import CompiledCircuit
-from support import refusal, rows, run
 
 CIRCUIT = CompiledCircuit(feature_map("zz", 3, reps=1))
 X = 0.25 * np.random.default_rng(0).normal(size=(24, 3))

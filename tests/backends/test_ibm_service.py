@@ -8,9 +8,9 @@ import time
 import mock_ibm
 import pytest
 from mock_ibm import CRN, TOKEN
+from support import ask, refusal, rows, run
 
 from qksweep.backends.ibm import experiment, jobs
-from support import ask, refusal, rows, run
 
 SMOKE = ("+experiment=ibm_smoke", "train_rows=4", "test_rows=4")
 ROUNDS = [6, 32]  # one triangle, then 8 unseen rows against 4 support vectors

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from qiskit.primitives import StatevectorSampler
 from scipy import stats
+from support import rows, run
 
 from qksweep import feature_map
 from qksweep.backends.simulated import Shots
@@ -9,7 +10,6 @@ from qksweep.data import icu
 from qksweep.data.preprocess import Preprocessor
 from qksweep.simulate import CompiledCircuit
 from qksweep.simulate.program import Program
-from support import rows, run
 
 CIRCUIT = feature_map("zz", 3)
 X = 0.2 * np.random.default_rng(0).normal(size=(30, 3))

@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 from sklearn.feature_selection import SelectKBest
 from sklearn.preprocessing import StandardScaler
+from support import reference_file
 
 from qksweep import Dataset, InputError, QuantumSVC
 from qksweep.data.icu import icu
 from qksweep.data.protocol import Design, Matched, Protocol
-from support import reference_file
 
 MATCHED = Matched(6, 200, 200, 500, True, 42)
 

@@ -6,11 +6,11 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import numpy as np
 import pandas as pd
 import pytest
+from support import fashion_mnist, reference_file, run
 
 from qksweep import InputError, query
 from qksweep.data import download
 from qksweep.data.public import kmnist, plasticc
-from support import fashion_mnist, reference_file, run
 
 NPY = "SN_67floats_preprocessed.npy"
 

@@ -4,12 +4,12 @@ import types
 import numpy as np
 import pandas as pd
 import pytest
+from support import refusal, rows, run
 
 from qksweep import InputError
 from qksweep.data.icu import APACHE, icu
 from qksweep.data.table import table
 from qksweep.data.wids import wids
-from support import refusal, rows, run
 
 
 @pytest.fixture

@@ -8,12 +8,12 @@ from qiskit.circuit import Parameter
 from qiskit.circuit.library import zz_feature_map
 from qiskit.quantum_info import SparsePauliOp
 from scipy.linalg import expm, hadamard
+from support import SMALL, ask, qiskit_kernel, refusal, run
 
 from qksweep import InputError, feature_map, fidelity_kernel
 from qksweep.maps.file import from_file
 from qksweep.simulate import CompiledCircuit
 from qksweep.simulate.lanes import from_lanes
-from support import SMALL, ask, qiskit_kernel, refusal, run
 
 NAMES = ("zz", "pauli", "custom", "iqp", "heisenberg", "product")
 X = np.random.default_rng(0).normal(size=(5, 4))

@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import qiskit_kernel
 
 import qksweep
 from qksweep import QuantumSVC, feature_map
@@ -14,7 +15,6 @@ from qksweep.models.encoding import Encoding
 from qksweep.models.kernel_svc import PolySVC, RbfSVC
 from qksweep.models.penalty import C_GRID, choose_penalty, svm_path
 from qksweep.models.quantum_svc import ProjectedSVC
-from support import qiskit_kernel
 
 X, y = make_classification(80, 4, flip_y=0.15, random_state=0)
 

@@ -5,12 +5,12 @@ from qiskit_machine_learning.algorithms import VQC
 from qiskit_machine_learning.neural_networks import SamplerQNN
 from qiskit_machine_learning.primitives import QMLSampler
 from sklearn.metrics import log_loss
+from support import SMALL, client, rows, run
 
 from qksweep import feature_map
 from qksweep.backends.simulated import Shots
 from qksweep.models.variational import VariationalClassifier, loss_gradient
 from qksweep.simulate.program import Program
-from support import SMALL, client, rows, run
 
 rng = np.random.default_rng(0)
 X, WEIGHTS = rng.normal(size=(40, 3)), rng.normal(size=9)

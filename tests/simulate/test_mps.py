@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from support import SMALL, random_circuit, refusal, rows, run
 
 from qksweep import InputError, feature_map
 from qksweep.simulate import CompiledCircuit, Statevectors
 from qksweep.simulate.mps import MatrixProducts
-from support import SMALL, random_circuit, refusal, rows, run
 
 
 def true_error(circuit, X, Y, tolerance):

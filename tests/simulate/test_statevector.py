@@ -6,11 +6,11 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter, ParameterVector
 from qiskit.circuit.library import PauliEvolutionGate, QFTGate, RYGate, UnitaryGate
 from qiskit.quantum_info import Pauli, SparsePauliOp, Statevector, random_clifford, random_unitary
+from support import qiskit_kernel, random_circuit
 
 from qksweep import InputError, feature_map, fidelity_kernel
 from qksweep.simulate import CompiledCircuit, Statevectors, loops
 from qksweep.simulate.program import Program
-from support import qiskit_kernel, random_circuit
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -8,7 +8,7 @@ from hydra.plugins.sweeper import Sweeper
 class PlanningSweeper(Sweeper):
     """Sweeps `params`, combined with each of `grids`, after checking all cells."""
 
-    def __init__(self, params: Any, grids: Any) -> None:
+    def __init__(self, params: Any, grids: Any, **for_interpolation: Any) -> None:
         self.grids = [{**(params or {}), **grid} for grid in grids or [{}]]
 
     def setup(self, *, hydra_context: Any, task_function: Any, config: Any) -> None:

@@ -73,7 +73,7 @@ class Design:
         return _splits(self)
 
     def folds(self, count: int) -> list[Splits]:
-        """Cross-validation folds, with all preprocessing learned again without the held-out rows."""
+        """Cross-validation folds, each preprocessed without the held-out rows."""
         folds = folds_of(self.data, _choose_rows(self)[0], count, self.seed)
         return [_transform(self, _with_both_classes(self.data, rows), {}) for rows in folds]
 

@@ -35,7 +35,7 @@ def kmnist(path: str | None = None, files: Files = "all") -> Dataset:
 
 
 def plasticc(path: str | None = None) -> Dataset:
-    """Supernovae from PLAsTiCC, as prepared by Peters et al. (2021): 67 features, then the label."""
+    """PLAsTiCC supernovae, as prepared by Peters et al. (2021): 67 features, then the label."""
     file = Path(path).expanduser() if path else fetch("plasticc", "SN_67floats_preprocessed.npy")
     table = _read(file)
     if table.ndim != 2 or table.shape[1] != 68:

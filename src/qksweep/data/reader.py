@@ -124,8 +124,8 @@ def _read_text(
     }
 
     def fit(mark: str) -> tuple[bool, int]:
-        return max(((plain(target) in map(plain, row), len(row)) for row in splits[mark] if row[1:]),
-                   default=(False, 0))  # fmt: skip
+        rows = (row for row in splits[mark] if len(row) > 1)
+        return max(((plain(target) in map(plain, r), len(r)) for r in rows), default=(False, 0))
 
     separator = max(splits, key=fit)
     at, names = _header(splits[separator], target)

@@ -1,6 +1,7 @@
 """How rows become a circuit's inputs: the map, the scale and the precision of the controls."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from qiskit.circuit import QuantumCircuit
@@ -9,7 +10,7 @@ from qksweep.errors import InputError
 from qksweep.maps import feature_map
 from qksweep.simulate import CompiledCircuit
 
-Map = str | QuantumCircuit | CompiledCircuit
+Map: TypeAlias = str | QuantumCircuit | CompiledCircuit
 
 
 @dataclass(frozen=True)

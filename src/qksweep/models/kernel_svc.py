@@ -29,6 +29,11 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
     scale: float
     C: Penalty
     seed: int
+    kernel_: FittedKernel
+    gram_: np.ndarray
+    labels_: np.ndarray
+    C_: float
+    svc_: SVC
 
     def _fit_kernel(self, X: np.ndarray) -> FittedKernel:
         raise NotImplementedError

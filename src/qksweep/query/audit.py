@@ -47,8 +47,7 @@ def verify(run: str | None = None, study: str | None = None, **filters: Any) -> 
     A difference in results, settings or data fails a run. One in code or versions is only
     reported. Hardware runs are recomputed from their stored counts and never spend QPU time.
     """
-    whole = run is None or run in TABLES
-    found = Study.load(study, filters) if whole else _find(str(run), study)
+    found = Study.load(study, filters) if run is None or run in TABLES else _find(run, study)
     records = [record for records in found.contexts() for record in records]
     sweep, rows = uuid.uuid4().hex, []
     for record in records:
@@ -65,7 +64,7 @@ def verify(run: str | None = None, study: str | None = None, **filters: Any) -> 
 def _find(run: str, study: str | None) -> Study:
     store = open_store()
     if re.fullmatch("[0-9a-f]{32}", run):
-        matches = list(filter(None, [store.record(run)]))
+        matches = [record] if (record := store.record(run)) else []
     else:
         records = (
             r for name in ([study] if study else store.studies()) for r in store.records(name)
@@ -114,7 +113,8 @@ def _differences(study: Study, stored: Record, sweep: str) -> Iterator[tuple[str
         if study.store and not _close(study.store.curve(stored.run_id, key), curve):
             yield "result", f"the {key} curve differs"
     for name in (name for name in (formats.PREDICTIONS, formats.KERNEL) if name in fresh.artifacts):
-        if not _close(*(_numbers(name, study.artifact(r, name)) for r in (stored, fresh)), 1e-6):
+        kept, made = (_numbers(name, study.artifact(record, name)) for record in (stored, fresh))
+        if not _close(kept, made, 1e-6):
             yield "result", f"{name} differs"
 
 

@@ -66,7 +66,7 @@ def fair_field(cells: list[Cell]) -> tuple[list[Entrant], list[str]]:
         return Unfair(f"No verdict: {reason}. To fill the gap: {' && '.join(commands)}")
 
     if not (quantum and rivals):
-        reason = "no classical rival ran on the same rows, features, seeds and code as the quantum models"
+        reason = "no classical rival ran with the same rows, features, seeds and code"
         raise refuse(reason, [entrant for entrant in everyone if entrant not in field])
     most = [max(e.tried for e in side) for side in (quantum, rivals)]
     searched = [{e.searches_c for e in side if "C" in e.params} for side in (quantum, rivals)]

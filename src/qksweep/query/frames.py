@@ -60,7 +60,8 @@ def title(records: Sequence[Record], by: Sequence[str] = ()) -> str:
     state = {True: "dirty", False: "clean", None: "state unknown"}[source["git_dirty"]]
     return (
         f"{', '.join([data, protocol, *sizes, *settings])}\n"
-        f"commit {commits} ({state}), code {source['code_hash'][:8]}, data {source['data_hash'][:8]}"
+        f"commit {commits} ({state}), "
+        f"code {source['code_hash'][:8]}, data {source['data_hash'][:8]}"
     )
 
 

@@ -25,7 +25,7 @@ def report(
     out: str | Path | None = None,
     **filters: Any,
 ) -> Path:
-    """Write `report.html`, and each figure as PNG and PDF, to the folder `out`. Returns the page."""
+    """Write `report.html`, and each figure as PNG and PDF, to `out`. Returns the page."""
     import jinja2
 
     loaded = Study.load(study, filters)

@@ -57,7 +57,8 @@ def benchmark(
 def tuning_table(
     study: Study, metric: str | None, show: Sequence[str], by: Sequence[str], every_scale: bool
 ) -> pd.DataFrame:
-    rows, remarks, metrics = [], list(notes.about_study(study)), []
+    rows: list[Row] = []
+    remarks, metrics = list(notes.about_study(study)), []
     by = _checked(by, study.finished)
     for records in study.contexts():
         cells = cells_of(records, metric)

@@ -107,10 +107,8 @@ def fit_scaling(cells: list[Cell]) -> Row:
     series = [members for members in grouped(tuned, lambda c: c.seeds).values() if len(members) > 2]
     row: Row = {}
     for name, pick in (("best", best_scale), ("usable", largest_usable_scale)) if series else ():
-        slopes = [
-            np.polyfit(*np.log([(c.chosen.params["features"], pick(c)) for c in members]).T, 1)[0]
-            for members in series
-        ]
+        points = (np.log([(c.chosen.params["features"], pick(c)) for c in cs]) for cs in series)
+        slopes = [np.polyfit(xy[:, 0], xy[:, 1], 1)[0] for xy in points]
         mean, _, low, high = mean_interval(np.array(slopes))
         key = f"{name}_exponent"
         row |= {"n_seeds": len(series), key: mean, f"{key}_ci_low": low, f"{key}_ci_high": high}

@@ -21,7 +21,7 @@ _MEANING = {
     "better": "The quantum side scores higher than the tuned classical rivals.",
     "worse": "The quantum side scores lower than the tuned classical rivals.",
     "equivalent": "The two sides differ by less than the margin of {margin:g}.",
-    "inconclusive": "The study shows no quantum benefit, and cannot rule out a difference of {margin:g}.",
+    "inconclusive": "No quantum benefit is shown, but a difference of {margin:g} is not ruled out.",
 }
 
 
@@ -46,9 +46,8 @@ def verdict_table(study: Study, metric: str | None, margin: float = MARGIN) -> p
         groups = grouped(cells, lambda cell: tuple(map(cell.chosen.params.get, _MATCHED_ON)))
         for group in groups.values():
             if all(cell.chosen.params.get("map", "product") == "product" for cell in group):
-                remarks.append(
-                    f"Not compared, as no quantum model shares their rows: {notes.some(c.label for c in group)}."
-                )
+                labels = notes.some(cell.label for cell in group)
+                remarks.append(f"Not compared, as no quantum model shares their rows: {labels}.")
                 continue
             try:
                 field, more = fair_field(group)
@@ -106,8 +105,9 @@ class _Contest:
             f"Verdict: {row['verdict']}. {reason} Difference in test {self.metric}: "
             f"{row['difference']:+.3f} [{row['difference_ci_low']:+.3f}, "
             f"{row['difference_ci_high']:+.3f}], on {splits} split{'s' * (splits > 1)} of "
-            f"{row['data']}{' (synthetic data)' * bool(row['synthetic'])} with {row.get('features', 'all')} features. The smallest "
-            f"difference that this study could detect is {row['detectable']:.3f}."
+            f"{row['data']}{' (synthetic data)' * bool(row['synthetic'])} with "
+            f"{row.get('features', 'all')} features. The smallest difference that this study could "
+            f"detect is {row['detectable']:.3f}."
         )
         yield row | {"primary": True}
 

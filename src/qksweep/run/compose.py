@@ -24,24 +24,34 @@ _composed: Recent[bytes] = Recent(256)
 def expand(
     loader: ConfigLoader, grids: Sequence[Mapping[str, Any]], arguments: list[str]
 ) -> Iterator[list[str]]:
-    """The overrides of every cell in the union of `grids`. The command line wins over a grid."""
+    """The overrides of every cell in the union of `grids`.
+
+    The command line wins over a grid, except that a model which some grids name runs only in those.
+    """
     parser = OverridesParser.create(config_loader=loader)
-    for grid in grids:
-        axes = {}
-        for item in parser.parse_overrides([*(f"{k}={v}" for k, v in grid.items()), *arguments]):
-            if item.is_sweep_override() and not item.is_discrete_sweep():
-                raise InputError(
-                    f"{item.input_line} is not a list of values. Use a,b,c or range()."
-                )
-            key = item.get_key_element()
-            if item.is_sweep_override():
-                values = itertools.islice(item.sweep_string_iterator(), MAX_CELLS + 1)
-                axes[key] = [f"{key}={value}" for value in values]
-            else:
-                axes[key] = [str(item.input_line)]
-        if not 0 < (size := math.prod(map(len, axes.values()))) <= MAX_CELLS:
+    typed = _axes(parser, arguments)
+    own = [_axes(parser, [f"{key}={values}" for key, values in grid.items()]) for grid in grids]
+    named = {model for axes in own for model in axes.get("model", ())}
+    for axes in own:
+        elsewhere = named - set(axes.get("model", named))
+        merged = (axes | typed).values()
+        if not 0 < (size := math.prod(map(len, merged))) <= MAX_CELLS:
             raise InputError(f"The sweep has {size:,} cells. It must have 1 to {MAX_CELLS:,}.")
-        yield from map(list, itertools.product(*axes.values()))
+        yield from (list(cell) for cell in itertools.product(*merged) if elsewhere.isdisjoint(cell))
+
+
+def _axes(parser: OverridesParser, lines: list[str]) -> dict[str, list[str]]:
+    axes = {}
+    for item in parser.parse_overrides(lines):
+        key = item.get_key_element()
+        if not item.is_sweep_override():
+            axes[key] = [str(item.input_line)]
+        elif item.is_discrete_sweep():
+            values = itertools.islice(item.sweep_string_iterator(), MAX_CELLS + 1)
+            axes[key] = [f"{key}={value}" for value in values]
+        else:
+            raise InputError(f"{item.input_line} is not a list of values. Use a,b,c or range().")
+    return axes
 
 
 class Composer:

@@ -129,8 +129,8 @@ class Job:
     def build(self, splits: Splits) -> tuple[Any, "Backend | None"]:
         """A new model, and its backend if it has one."""
         s = self.settings
-        offered = {"scale": s.scale, "C": s.C, "decimals": s.decimals, "columns": splits.columns}
-        offered |= {"seed": s.seeds.model, "random_state": s.seeds.model}
+        offered: dict[str, Any] = {"scale": s.scale, "C": s.C, "decimals": s.decimals}
+        offered |= {"columns": splits.columns, "seed": s.seeds.model, "random_state": s.seeds.model}
         backend = None
         if "backend" in self.parts:
             backend = self.parts["backend"](seed=s.seeds.shots, memory=s.memory, sweep=self.sweep)
@@ -160,7 +160,8 @@ class Job:
 
     @property
     def _map_key(self) -> str:
-        return f"{self.parts['map'].key} {self.parts['map'].takes({'seed': self.settings.seeds.model})}"
+        part = self.parts["map"]
+        return part.key + str(part.takes({"seed": self.settings.seeds.model}))
 
     def _circuit(self, features: int) -> "CompiledCircuit":
         from qksweep.simulate import CompiledCircuit

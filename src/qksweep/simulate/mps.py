@@ -109,7 +109,7 @@ class MatrixProducts:
         self.largest_bond, self.state_error = 1, 0.0  # over every state made so far
 
     def probe(self, rows: int) -> None:
-        """Simulate the rows with the largest inputs, and refuse if `rows` like them cannot be done."""
+        """Simulate the largest inputs, and refuse if `rows` like them cannot be done."""
         hardest = np.argsort(np.abs(self.X).sum(axis=1))[-LANES:]
         self._require_room(self._simulate(self.X[hardest])[0].tensors.nbytes * blocks_for(rows))
 
@@ -163,9 +163,9 @@ class MatrixProducts:
         )
         if done < len(chain.steps):
             raise InputError(
-                f"This circuit entangles too much for backend=mps: {done / len(chain.steps):.0%} of "
-                f"the way in, an error of {self.tolerance:g} needs bonds above backend.max_bond="
-                f"{self.max_bond}. {_REMEDY}, or backend=exact."
+                f"This circuit entangles too much for backend=mps: {done / len(chain.steps):.0%} "
+                f"of the way in, an error of {self.tolerance:g} needs bonds above "
+                f"backend.max_bond={self.max_bond}. {_REMEDY}, or backend=exact."
             )
         sizes = 2 * bonds[:-1] * bonds[1:]
         tensors = aligned((sizes.sum(), 2, LANES), float)

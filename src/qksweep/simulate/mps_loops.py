@@ -201,7 +201,7 @@ def fidelities(
     bras: np.ndarray, bra_bonds: np.ndarray, ket: np.ndarray, ket_bonds: np.ndarray,
     work: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
-    """All 8 x 8 pairs of two blocks. `bras[s]` is the conjugate block with its lanes rolled by s."""
+    """All 8 x 8 pairs of two blocks. `bras[s]` is the conjugate block, rolled by s lanes."""
     for shift in range(LANES):
         contract(bras[shift], bra_bonds, ket, ket_bonds, work, ket[:0])
         for lane in range(LANES):

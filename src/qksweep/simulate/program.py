@@ -47,7 +47,7 @@ class Program:
         return states
 
     def evolve(self, states: np.ndarray, settings: np.ndarray) -> Iterator[np.ndarray]:
-        """U(w) applied to all `states`, for each row w of `settings`. Each result is overwritten."""
+        """U(w) applied to all `states`, for each row w of `settings`. Yields one reused array."""
         table, passes = self.from_any_state
         evolved = aligned(states.shape, states.dtype)
         tables = aligned((len(states), len(table), 2, LANES), states.dtype)

@@ -129,7 +129,7 @@ class EntryTable:
 
 
 def _sparse(rows: list, width: int, dtype: type) -> sparse.csr_array:
-    values = np.array([value for row in rows for _, value in row], dtype)
+    values: np.ndarray = np.array([value for row in rows for _, value in row], dtype)
     columns = np.array([column for row in rows for column, _ in row], int)
     starts = np.cumsum([0, *map(len, rows)])
     return sparse.csr_array((values, columns, starts), shape=(len(rows), width))

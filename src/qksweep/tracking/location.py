@@ -41,7 +41,7 @@ def create_database(database: Path) -> None:
 
     with tempfile.TemporaryDirectory(prefix=".mlflow-new-", dir=database.parent) as folder:
         MlflowClient(f"{SQLITE}{folder}/new.db")
-        os.replace(f"{folder}/new.db", database)
+        Path(folder, "new.db").replace(database)
 
 
 def artifact_folder(database: Path, name: str) -> str:

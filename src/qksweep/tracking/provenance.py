@@ -6,6 +6,7 @@ import platform
 import sys
 import sysconfig
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from importlib.machinery import PathFinder
@@ -42,7 +43,8 @@ def environment() -> dict[str, str]:
 def versions() -> dict[str, str]:
     found = {"python": platform.python_version(), "qksweep": qksweep.__version__}
     for name in _LIBRARIES:
-        found |= {name: installed.version for installed in metadata.distributions(name=name)}
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
     return found
 
 

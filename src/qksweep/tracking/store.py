@@ -32,6 +32,7 @@ class Store:
     """The store at MLFLOW_TRACKING_URI, or else `mlflow.db` in the working directory."""
 
     def __init__(self, create: bool = False) -> None:
+        os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"  # it would print a password
         self._uri = uri = location.tracking_uri()
         self.name = location.without_password(uri, uri)
         self._file = location.database_file()

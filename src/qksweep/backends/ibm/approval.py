@@ -93,11 +93,11 @@ def _announce(order: _Order, offline: bool) -> None:
     facts = experiment.transpiled(Local().device(STAND_IN, 0) if stand_in else None)[1]
     order.duration = facts["duration"]
     jobs, seconds = order.cost
+    device = facts["device"] + " (a stand-in)" * (stand_in and facts["device"] == STAND_IN)
     print(
-        f"Plan for {facts['device']}{' (a stand-in)' * (stand_in and facts['device'] == STAND_IN)}: "
-        f"up to {sum(order.rounds):,} circuits of {experiment.shots} shots, depth {facts['depth']}, "
-        f"{facts['two_qubit_gates']} two-qubit gates, {jobs:.0f} jobs, about {seconds:,.0f} QPU "
-        f"seconds{' if it were real' * (not experiment.service.paid)}."
+        f"Plan for {device}: up to {sum(order.rounds):,} circuits of {experiment.shots} shots, "
+        f"depth {facts['depth']}, {facts['two_qubit_gates']} two-qubit gates, {jobs:.0f} jobs, "
+        f"about {seconds:,.0f} QPU seconds{' if it were real' * (not experiment.service.paid)}."
     )
     survival = 1.0 if experiment.sampling.fake == "noiseless" else facts["survival"]
     for warning in _drowning(order.exact, survival, experiment.shots):
@@ -109,7 +109,8 @@ def _drowning(exact: list[np.ndarray], survival: float, shots: int) -> list[str]
     if survival < 0.2:
         warnings.append(
             f"at this device's error rates only {survival:.1%} of shots run without a fault, so "
-            "noise will drown the kernel. Use fewer features, map.reps=1 or map.entanglement=linear."
+            "noise will drown the kernel. Try fewer features, fewer map.reps, or "
+            "map.entanglement=linear."
         )
     for values in exact:
         signal = survival * values.std()

@@ -101,7 +101,7 @@ class Sampler(Backend):
             self.demands.append(Demand(collector, set(wanted), exact))
         else:
             collector.measure(wanted)
-        shares = {}
+        shares: dict[str, float] = {}
         for job in collector.ledger.jobs():
             if job.state == "done" and (keys := wanted.keys() & job.keys):
                 counts = collector.ledger.counts(job)

@@ -61,7 +61,7 @@ class Collector:
                 self.ledger.forget(job)
 
     def _adopt(self, job: Entry) -> bool:
-        """Find the job by its tag. The client repeats a request after a 5xx, which can make twins."""
+        """Find the job by its tag. The client's own retry after a 5xx can make twins."""
         found = self.service.find(job.tag)
         if not (found or job.job_id) and self.service.paid:
             time.sleep(max(job.sent + SETTLE_SECONDS - time.time(), 0))
@@ -192,8 +192,8 @@ class Collector:
             result = handle.result()
         if result is None:
             raise InputError(
-                f"Job {job.job_id} finished, but the service returned no result. Repeat the command "
-                f"later. To pay for it again, delete {self.ledger.folder / job.tag}.job.json."
+                f"Job {job.job_id} finished, but the service returned no result. Repeat the "
+                f"command later. To pay again, delete {self.ledger.folder / job.tag}.job.json."
             )
         bits = result[0].data[REGISTER].reshape(len(job.keys))
         counts: list[Counts] = [

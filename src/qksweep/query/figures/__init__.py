@@ -1,4 +1,4 @@
-"""The report's figures. Each function draws one, or returns None if the study has nothing for it."""
+"""The report's figures. Each function draws one, or returns None if it has nothing to show."""
 
 from qksweep.query.figures.curves import against_features, against_scale, overfitting, scaling
 from qksweep.query.figures.models import confusion, forest, kernels, losses, roc_and_pr, seed_spread

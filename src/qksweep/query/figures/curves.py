@@ -8,7 +8,16 @@ import numpy as np
 from matplotlib import colormaps
 
 from qksweep.query import variance
-from qksweep.query.figures.style import GREY, Drawn, Subject, grid, legend_below, log_axis, look
+from qksweep.query.figures.style import (
+    COLOURS,
+    GREY,
+    Drawn,
+    Subject,
+    grid,
+    legend_below,
+    log_axis,
+    look,
+)
 from qksweep.query.study import Cell, grouped
 
 Points = Iterable[tuple[float, float]]
@@ -88,7 +97,8 @@ def against_features(subject: Subject) -> Drawn:
     if not families:
         return None
     figure, (score, kernel) = grid(2, 2, 3.5, 2.9, sharex=True)
-    banded, levels = False, {}
+    levels: dict[int, float] = {}
+    banded = False
     for number, (label, cells) in enumerate(families.items()):
         style = look(number, cells[0])
         tests = [(_features(c), c.chosen.metrics[f"test_{subject.metric}"]) for c in cells]
@@ -168,7 +178,7 @@ def overfitting(subject: Subject) -> Drawn:
     for axes, cell in zip(panels, cells, strict=True):
         for number, (split, name) in enumerate({"train": "Training", "test": "Test"}.items()):
             points = _by_scale(subject.by_label[cell.label], f"{split}_{subject.metric}")
-            _line(axes, points, **look(number, cell) | {"linestyle": "-"}, label=name)
+            _line(axes, points, color=COLOURS[number], marker="o", label=name)
         axes.set(xlabel="Scale", title=textwrap.fill(cell.label, 32))
         log_axis(axes.xaxis)
     for axes in panels[::3]:

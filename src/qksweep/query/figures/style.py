@@ -74,12 +74,12 @@ class Subject:
     def seed_note(self) -> str:
         return f"Seed {self.panels[0].chosen.params['seed']}; scales are chosen on validation rows."
 
-    def look(self, label: str) -> dict[str, str]:
+    def look(self, label: str) -> dict[str, Any]:
         """A model keeps its colour in every figure. Classical ones are squares on dashed lines."""
         return look(list(self.by_label).index(label), self.by_label[label][0])
 
 
-def look(number: int, cell: Cell) -> dict[str, str]:
+def look(number: int, cell: Cell) -> dict[str, Any]:
     quantum = "map" in cell.chosen.params
     style = {"marker": "o", "linestyle": "-"} if quantum else {"marker": "s", "linestyle": "--"}
     return {"color": COLOURS[number % len(COLOURS)]} | style

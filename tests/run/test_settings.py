@@ -1,0 +1,106 @@
+import re
+
+import pytest
+from hydra import compose, initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from omegaconf import OmegaConf
+from support import ROOT, fashion_mnist, refusal, run
+
+from qksweep.run.cli import register_resolvers
+from qksweep.run.compose import Composer
+from qksweep.run.paths import CONF
+from qksweep.run.settings import GROUPS
+from qksweep.tracking.record import override
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("map=zzz", "Unknown map 'zzz'. Choose from: custom, file"),
+        ("-m map=zz,nope", "Unknown map 'nope'"),
+        ("+experiment=nope", "Unknown experiment 'nope'"),
+        ("scale=0", "scale=0 is not valid. It should be greater than 0"),
+        ("-m scale=0.1,-1", "scale=-1 is not valid"),
+        ("scale=nan", "scale=NaN is not valid"),
+        ("scale=true", "scale=true is not valid"),
+        ("scale=0.1,1", "Add -m"),
+        ("scael=1", "Did you mean scale?"),
+        ("-m scael=1,2", "Did you mean scale?"),
+        ("+scael=1", "Did you mean scale?"),
+        ("model.C=2", "Did you mean C?"),
+        ("C=big", "'cv', 'cv_auc' or 'train'"),
+        ("seed=-1", "seed=-1 is not valid"),
+        ("map.reps=0", "map.reps=0 is not valid"),
+        ("features=30", "29 usable columns"),
+        ("features=1000000", "29 usable columns"),
+        ("features=29 memory=2", "29 qubits needs 128"),
+        ("train_rows=2000", "train_rows=1556 or less"),
+        ("data.path=mine.csv", "data.path has no effect with data=icu"),
+        ("backend.shots=100", "backend.shots has no effect with backend=exact"),
+        ("data=table", "needs data.path"),
+        ("model=column model.column=agee", "Choose from: age"),
+        ("study=a(b", "Cannot read the setting 'study'"),
+        ("-m seed=range(1000) scale=range(1,1000)", "999,000 cells"),
+        ("+backend.token=hunter2", "backend.token looks like a credential"),
+    ],
+)
+def test_bad_settings_get_one_line_before_any_work(tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    assert message in refusal(run, *arguments.split())
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize("name", [path.stem for path in sorted(CONF.glob("experiment/*.yaml"))])
+def test_every_ready_sweep_plans(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    paper = "fmnist" in (CONF / "experiment" / f"{name}.yaml").read_text()
+    smaller = [f"data.path={fashion_mnist()}", "features=4"] if paper else []
+    assert re.search(
+        r"Dry run: [1-9]", run(f"+experiment={name}", "dry_run=true", "seed=1", *smaller).out
+    )
+    assert f"`{name}`" in (ROOT / "docs" / "settings.md").read_text()
+
+
+def test_naming_a_model_picks_its_grid(folder):
+    printed = run("+experiment=icu_benchmark", "model=logreg,boosting", "dry_run=true").out
+    assert printed.count("\n  logreg") == 1 and "logreg inputs=full" in printed
+    assert printed.count("\n  boosting") == 2
+
+
+def test_every_setting_is_documented():
+    defaults, docs = (
+        OmegaConf.load(CONF / "config.yaml"),
+        (ROOT / "docs" / "settings.md").read_text(),
+    )
+    names = [key for key in defaults if key not in ("defaults", "hydra", "seeds")]
+    names += [f"{group}.{key}" for group in GROUPS for key in defaults.get(group, ())]
+    docs += (ROOT / "docs" / "ibm.md").read_text() + (ROOT / "docs" / "data.md").read_text()
+    assert [name for name in names if f"`{name}`" not in docs] == []
+
+
+def test_quick_composition_equals_hydras():
+    register_resolvers()
+    cells = [
+        ["scale=1", "map=pauli", "seed=3", "seeds.model=4"],
+        ["scale=2", "map=pauli", "data.keep=[a,'b c']", "study='${map.reps}'"],
+        ["model=qnn", "data=fmnist", "C=2", "+map.extra=1", "map.extra=2"],
+    ]
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        master, loader = (
+            compose("config", return_hydra_config=True),
+            GlobalHydra.instance().config_loader(),
+        )
+        for cell in cells:
+            ours, hydras = (
+                x.load_sweep_config(master, cell) for x in (Composer(loader, "test"), loader)
+            )
+            hydras.hydra.help.template = ""
+            assert OmegaConf.to_container(ours) == OmegaConf.to_container(hydras)
+
+
+@pytest.mark.parametrize(
+    "value", ["a b", "it's", 'a"b', "1", "true", "a\\", "é,=", ["x", "y z"], 1e-7, None]
+)
+def test_overrides_survive_hydras_grammar(value):
+    assert OverridesParser.create().parse_override(override("key", value)).value() == value
