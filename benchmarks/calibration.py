@@ -3,7 +3,7 @@
     python benchmarks/calibration.py [STUDIES]
 
 Each study draws new data and goes through the same run and verdict code as a user's, with the
-records kept in memory. It has 5 seeds, 4 scales, and C chosen by cross-validation.
+records kept in memory. It has 5 seeds and 4 scales.
 """
 
 import os
@@ -82,7 +82,7 @@ def verdict(case, number):
     records = []
     with initialize_config_dir(str(CONF), version_base="1.3"):
         shared = ["data=table", f"data._target_=calibration.{case}", f"+data.study={number}"]
-        shared += [f"features={FEATURES}", "C=cv_auc"]
+        shared += [f"features={FEATURES}"]
         configs = [
             compose("config", [*shared, *model.split()], return_hydra_config=True)
             for model in CASES[case]

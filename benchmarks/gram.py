@@ -3,7 +3,7 @@
     python benchmarks/gram.py zz:6 zz:12 zz:16 heisenberg:13
 
 Each contestant runs in its own process, so that no thread pools mix. Every peer is first timed on
-40 rows; those within 1.5x of the fastest then run the whole job, and must match qksweep's result.
+40 rows; those within 10% of the fastest then run the whole job, and must match qksweep's result.
 """
 
 import sys
@@ -74,7 +74,7 @@ def main(cases):
         trials = {peer: alone(time_peer, peer, name, sample, False) for peer in entered}
         for peer, (compile_time, seconds, _) in trials.items():
             note = "states only, from the sample"
-            if seconds < 1.5 * min(trial[1] for trial in trials.values()):
+            if seconds < 1.1 * min(trial[1] for trial in trials.values()):
                 _, seconds, theirs = alone(time_peer, peer, name, X, True)
                 np.testing.assert_allclose(theirs, K, atol=1e-10)
                 note = f"whole job: {seconds / ours:.1f}x"

@@ -28,7 +28,6 @@ def command(main: Callable[[], None]) -> Callable[[], None]:
     @wraps(main)
     def guarded() -> None:
         os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")  # its errors come as exceptions
-        os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
         os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "4")  # about 30 s of outage
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         # Imports make millions of objects that never die, and scanning them slows a short sweep.

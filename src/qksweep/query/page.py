@@ -40,8 +40,7 @@ def report(
         refusal = str(error)
     across = seeds_table(loaded, metric)
     if across["n_seeds"].max() > 1:
-        tables["Across seeds"] = across
-    tables["Scaling"] = scaling_table(loaded, metric)
+        tables |= {"Across seeds": across, "Scaling": scaling_table(loaded, metric)}
     tables["Benchmark"] = tuning_table(loaded, metric, (), (), every_scale=False)
     tables["Ablation"] = tuning_table(loaded, metric, (), (), every_scale=True)
     notes = [note for table in tables.values() for note in table.attrs["notes"]]

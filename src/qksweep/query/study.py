@@ -196,7 +196,7 @@ def labels_of(variants: list[tuple], without: tuple[str, ...] = ()) -> dict[tupl
     settings = {variant: dict(variant) for variant in variants}
     labels = {v: " ".join(s[k] for k in ("model", "map") if k in s) for v, s in settings.items()}
     keys = {key for s in settings.values() for key in s} - {"model", "map", *without}
-    first = ("inputs", "features", "backend")
+    first = ("inputs", "features", "model.optimizer", "backend")
     for key in [*(k for k in first if k in keys), *sorted(keys.difference(first))]:
         for twins in grouped(variants, labels.__getitem__).values():
             if len({settings[v].get(key) for v in twins}) > 1:

@@ -33,6 +33,7 @@ class Store:
 
     def __init__(self, create: bool = False) -> None:
         os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"  # it would print a password
+        os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
         self._uri = uri = location.tracking_uri()
         self.name = location.without_password(uri, uri)
         self._file = location.database_file()

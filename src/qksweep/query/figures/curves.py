@@ -102,7 +102,7 @@ def against_features(subject: Subject) -> Drawn:
     for number, (label, cells) in enumerate(families.items()):
         style = look(number, cells[0])
         tests = [(_features(c), c.chosen.metrics[f"test_{subject.metric}"]) for c in cells]
-        banded |= _line(score, tests, **style, label=label)
+        banded |= _line(score, tests, **style, label=label + _fixed_scale(cells))
         runs = [(c, r) for c in cells for r in c.runs if "offdiag_random" in r.metrics]
         chosen = [(_features(c), r.metrics["offdiag_median"]) for c, r in runs if r is c.chosen]
         at_one = [
@@ -120,13 +120,14 @@ def against_features(subject: Subject) -> Drawn:
     legend_below(figure)
     return figure, (
         "Test score and kernel value against the number of features. Filled marks are at the scale "
-        f"chosen on validation rows, and open ones at scale 1.{_BANDS * banded}"
+        f"chosen on validation rows unless it is named, and open ones at scale 1." + _BANDS * banded
     )
 
 
 def scaling(subject: Subject) -> Drawn:
     families = _size_series(subject)
     fits = {label: fit for label, cells in families.items() if (fit := variance.fit_scaling(cells))}
+    fits = {label: fit for label, fit in fits.items() if fit["n_seeds"] > 1}  # one seed is noise
     if not fits:
         return None
     figure, panels = grid(2, 2, 3.5, 3.3, sharex=True, sharey=True)
@@ -134,7 +135,7 @@ def scaling(subject: Subject) -> Drawn:
     for axes, (kind, pick) in zip(panels, picks.items(), strict=True):
         for label, fit in fits.items():
             slope, low, high = (fit[f"{kind}_exponent{end}"] for end in ("", "_ci_low", "_ci_high"))
-            text = f"{label}: {slope:.2f}" + f" [{low:.2f}, {high:.2f}]" * (fit["n_seeds"] > 1)
+            text = f"{label}: {slope:.2f} [{low:.2f}, {high:.2f}]"
             points = [(_features(cell), pick(cell)) for cell in families[label]]
             style = look(list(families).index(label), families[label][0])
             _line(axes, points, lambda y: np.exp(np.log(y).mean()), **style, label=text)
@@ -150,6 +151,15 @@ def scaling(subject: Subject) -> Drawn:
         f"{variance.USABLE_LOSS} of that score. The exponent a in scale ∝ featuresᵃ is fitted for "
         "each seed; brackets are the 95% interval of its mean. Lines are geometric means."
     )
+
+
+def _fixed_scale(cells: list[Cell]) -> str:
+    if any(len(cell.scales) != 1 for cell in cells):
+        return ""
+    if len(scales := {cell.scales[0] for cell in cells}) == 1:
+        return f", scale {scales.pop():g}"
+    ratios = {f"{_features(cell) / cell.scales[0]:.3g}" for cell in cells}
+    return f", scale d/{ratios.pop()}" if len(ratios) == 1 else ", scale not tuned"
 
 
 def _size_series(subject: Subject) -> dict[str, list[Cell]]:
