@@ -48,6 +48,8 @@ data:
   sheet: null
   encoding: utf-8
   decimal: null
+protocol:
+  reduce: anova
 map:
   reps: ${model.map_reps}
   entanglement: full

@@ -1,1 +1,1 @@
-_target_: qksweep.models.kernel_svc.RbfSVC
+_target_: qksweep.models.kernel_svc.rbf_svm

@@ -32,9 +32,10 @@ class Recent(Generic[T]):
         self.values: OrderedDict[Hashable, T] = OrderedDict()
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        if key not in self.values:
+        value = self.values.pop(key, None)
+        if value is None:
             while len(self.values) >= self.size:  # first, so that old and new never coexist
                 self.values.popitem(last=False)
-            self.values[key] = make()
-        self.values.move_to_end(key)
-        return self.values[key]
+            value = make()
+        self.values[key] = value
+        return value

@@ -55,6 +55,7 @@ SAVED_AS = {
 @pytest.mark.parametrize("way", SAVED_AS)
 def test_files_as_people_save_them_read_the_same(frame, read, way):
     clean = read(frame)
+    assert clean.hash == read(frame.to_csv(index=False).replace(",False", ", false")).hash
     np.testing.assert_array_equal(clean.columns["dose"], frame["dose"])
     np.testing.assert_array_equal(clean.y, frame["outcome"] == "yes")
     np.testing.assert_array_equal(values(read(SAVED_AS[way](frame))), values(clean))
@@ -63,8 +64,10 @@ def test_files_as_people_save_them_read_the_same(frame, read, way):
 def test_parquet_and_excel_read_the_same(frame, read, tmp_path):
     frame.to_parquet(tmp_path / "t.parquet")
     with pd.ExcelWriter(tmp_path / "t.XLSX", engine="openpyxl") as book:
+        pd.DataFrame({"About": ["this book"]}).to_excel(book, sheet_name="Notes")
         frame.to_excel(book, index=False, startrow=2)
         book.sheets["Sheet1"]["A1"] = "A title"
+    assert table(str(tmp_path / "t.XLSX"), "outcome", decimal="comma").hash == read(frame).hash
     for name in ("t.parquet", "t.XLSX"):
         assert table(str(tmp_path / name), "outcome").hash == read(frame).hash
 
@@ -101,7 +104,7 @@ def with_cell(frame, column, value):
         (lambda f: with_cell(f, "outcome", "maybe"), {}, "3 classes.*data.positive"),
         (lambda f: f.assign(outcome="no"), {}, "only one class"),
         (lambda f: f.head(12), {}, "Too few rows"),
-        (lambda f: f.head(0), {}, "holds no|Too few|one class"),
+        (lambda f: f.head(0), {}, "no rows below its header"),
         (lambda f: f, {"target": "death"}, "No column is named 'death'.*outcome"),
         (lambda f: f, {"positive": "dead"}, "not a class"),
         (lambda f: f, {"drop": ["agee"]}, "data.drop 'agee'"),

@@ -12,7 +12,7 @@ from support import qiskit_kernel
 import qksweep
 from qksweep import QuantumSVC, feature_map
 from qksweep.models.encoding import Encoding
-from qksweep.models.kernel_svc import PolySVC, RbfSVC
+from qksweep.models.kernel_svc import PolySVC, RbfSVC, rbf_svm
 from qksweep.models.penalty import C_GRID, choose_penalty, svm_path
 from qksweep.models.quantum_svc import ProjectedSVC
 
@@ -56,6 +56,12 @@ def test_classical_kernels_agree_with_scikit_learn():
     np.testing.assert_allclose(
         PolySVC(0.3).fit(X, y).gram_, K / np.sqrt(np.outer(*[K.diagonal()] * 2))
     )
+
+
+def test_the_rbf_svm_is_the_same_without_a_stored_kernel():
+    small, large = (rbf_svm(0.3, 2.0, 0, rows).fit(X, y) for rows in (80, 10**5))
+    assert not hasattr(large, "gram_")
+    np.testing.assert_allclose(large.decision_function(X), small.decision_function(X), atol=1e-3)
 
 
 def test_the_projected_kernel_of_the_product_map_is_its_closed_form():

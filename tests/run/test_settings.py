@@ -42,6 +42,7 @@ from qksweep.tracking.record import override
         ("model=column model.column=agee", "Choose from: age"),
         ("study=a(b", "Cannot read the setting 'study'"),
         ("-m seed=range(1000) scale=range(1,1000)", "999,000 cells"),
+        ("-m +hydra.job.env_set.QISKIT_IBM_TOKEN=hunter2", "looks like a credential"),
         ("+backend.token=hunter2", "backend.token looks like a credential"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -18,13 +19,13 @@ HEAD_LINES = 200
 _MISSING = ["", "na", "n/a", "nan", "null", "#n/a"]
 _MISSING_NUMBER = ["?", "-", "--", "."]
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity)"
-_DRESSED_NUMBER = r"[-+(<>]?[$€£]? ?-?\d[\d.,' \xa0]*[%$€£)]?"
+_DRESSED_NUMBER = r"[-+(<>]?[$€£]? ?-?\d[\d.,' ]*[%$€£)]?"
 _DATE = r"\d{1,2}\.\d{1,2}\.\d{2,4}"
 
 
 def plain(name: object) -> str:
     """Names, labels and categories are compared without regard to case or outer spaces."""
-    return str(name).strip().lower()
+    return unicodedata.normalize("NFKC", str(name)).strip().lower()
 
 
 def read_table(
@@ -41,7 +42,7 @@ def read_table(
                 table = table.reset_index()
             table.columns = _header([list(table.columns)], target)[1]
         elif suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-            table, decimal = _read_sheet(path, target, sheet), "point"
+            table = _read_sheet(path, target, sheet, decimal := decimal or "point")
         else:
             table, decimal = _read_text(path, target, encoding, decimal)
     except InputError:
@@ -55,9 +56,11 @@ def read_table(
         raise InputError(f"Cannot read {path}: {error}. Check the file's format.") from None
     for name in table.columns:
         if not pd.api.types.is_numeric_dtype(table[name]):
-            text = table[name].astype("string").str.strip().str.lower()
-            table[name] = text.mask(text.isin(_MISSING))
-    empty = table.isna().all(axis=1)
+            codes, texts = pd.factorize(table[name])
+            words = [None if (word := plain(text)) in _MISSING else word for text in texts]
+            table[name] = pd.array(words, "string").take(codes, allow_fill=True)
+    if (empty := table.isna().all(axis=1)).all():
+        raise InputError(f"{path} has no rows below its header. Check that it was saved whole.")
     return (table[~empty].reset_index(drop=True) if empty.any() else table), decimal
 
 
@@ -65,13 +68,15 @@ def as_numbers(column: pd.Series, decimal: Decimal, thousands: bool) -> pd.Serie
     """A text column as numbers if it is one, and unchanged if it is not. A mixture is refused."""
     if pd.api.types.is_numeric_dtype(column):
         return column
+    if column.dropna().isin(["true", "false"]).all():
+        return (column == "true").astype("Float64").astype(float)
     text = column.mask(column.isin(_MISSING_NUMBER)).str.replace("\u2212", "-")
     numberlike = text.str.fullmatch(f"{_NUMBER}|{_DRESSED_NUMBER}") & ~text.str.fullmatch(_DATE)
     if decimal == "comma":
         text = text.str.translate(str.maketrans(",.", ".,"))
     if thousands:
-        grouped = text.str.fullmatch(r"[-+]?\d{1,3}(?:,\d{3})+(?:\.\d*)?").fillna(False)
-        text = text.mask(grouped, text.str.replace(",", ""))
+        grouped = text.str.fullmatch(r"[-+]?\d{1,3}(?:[,' ]\d{3})+(?:\.\d*)?").fillna(False)
+        text = text.mask(grouped, text.str.replace("[,' ]", "", regex=True))
     stray = (~text.str.fullmatch(_NUMBER)).fillna(False)
     if not stray.any():
         return text.astype("float64[pyarrow]").astype(float)
@@ -103,10 +108,28 @@ def _header(rows: Sequence[Sequence[object]], target: str) -> tuple[int, list[st
     return at, [name or f"unnamed {i + 1}" for i, name in enumerate(names)]
 
 
-def _read_sheet(path: Path, target: str, sheet: str | None) -> pd.DataFrame:
-    cells = pd.read_excel(path, sheet or 0, header=None, engine="calamine", keep_default_na=False)
+def _read_sheet(path: Path, target: str, sheet: str | None, decimal: Decimal) -> pd.DataFrame:
+    with pd.ExcelFile(path, engine="calamine") as book:
+        if sheet is None:
+            heads = pd.read_excel(book, None, header=None, nrows=HEAD_LINES)
+            naming = [
+                name
+                for name, head in heads.items()
+                if plain(target) in map(plain, head.to_numpy().flat)
+            ]
+            if len(naming) > 1:
+                raise InputError(
+                    f"The sheets {naming} all name {target!r}. Choose with data.sheet."
+                )
+            sheet = (naming or book.sheet_names)[0]
+        cells = pd.read_excel(book, sheet, header=None, keep_default_na=False)
     at, cells.columns = _header(cells.head(HEAD_LINES).to_numpy().tolist(), target)
-    return cells.iloc[at + 1 :].reset_index(drop=True).infer_objects()
+    cells = cells.iloc[at + 1 :].reset_index(drop=True)
+    if decimal == "comma":  # real numbers must read like those that are stored as text
+        cells = cells.map(
+            lambda x: str(x).replace(".", ",") if isinstance(x, float) and x == x else x
+        )
+    return cells.infer_objects()
 
 
 def _read_text(

@@ -136,7 +136,10 @@ def _column_notes(X: pd.DataFrame, left_out: list[str]) -> dict[str, str]:
     numeric = [name for name in X.columns if pd.api.types.is_numeric_dtype(X[name])]
     lists = {
         "left_out": ("Left out: {}. Name a column in data.keep to use it.", left_out),
-        "categories": ("Read as categories: {}.", [n for n in X.columns if n not in numeric]),
+        "categories": (
+            "Read as categories: {}.",
+            [f"{n} ({X[n].nunique()} levels)" for n in X.columns if n not in numeric],
+        ),
         "possible_id": (
             "Used, though every value is a distinct whole number: {}. Put ids in data.drop.",
             [name for name in numeric if _all_distinct_integers(X[name])],

@@ -3,11 +3,11 @@
 from typing import Annotated, Literal
 
 import numpy as np
-from annotated_types import Ge
+from annotated_types import Interval
 from qiskit.circuit import ParameterVector, QuantumCircuit
 from qiskit.circuit.library import pauli_feature_map
 
-Count = Annotated[int, Ge(1)]
+Count = Annotated[int, Interval(ge=1, le=1000)]
 Entanglement = Literal["full", "linear", "reverse_linear", "circular", "pairwise", "sca"]
 
 

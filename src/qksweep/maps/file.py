@@ -21,7 +21,7 @@ def from_file(path: str | None = None) -> QuantumCircuit:
             circuits = [qasm3.loads(file.read_text("utf-8-sig"))]
     except Exception as error:  # the parsers have many kinds
         raise InputError(
-            f"Cannot read {path} as QPY (.qpy) or OpenQASM 3: {error or type(error).__name__}"
+            f"Cannot read {path} as QPY (.qpy) or OpenQASM 3: {type(error).__name__}: {error}"
         ) from None
     if len(circuits) != 1:
         raise InputError(f"{path} holds {len(circuits)} circuits. Save one circuit to a file.")

@@ -20,6 +20,7 @@ from qksweep.models.penalty import Penalty, choose_penalty, draws_splits, svm_pa
 from qksweep.resources import memory_budget, require_memory
 from qksweep.stats.kernels import diagnose
 
+MAX_GRAM_ROWS = 6000
 KERNEL_COPIES = 5  # of the training kernel, at the peak of the C search and the diagnostics
 
 
@@ -123,6 +124,28 @@ class RbfSVC(KernelSVC):
 
     def _fit_kernel(self, X: np.ndarray) -> FittedKernel:
         return FormulaKernel(partial(gaussian, gamma=self.scale**2 * default_gamma(X)), X)
+
+
+class _DirectRbfSVC(ClassifierMixin, BaseEstimator):
+    def __init__(self, scale: float, C: float) -> None:
+        self.scale, self.C = scale, C
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        self.svc_ = SVC(C=self.C, gamma=self.scale**2 * default_gamma(X), cache_size=1000).fit(X, y)
+        return self
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        return self.svc_.decision_function(X)
+
+
+def rbf_svm(scale: float, C: Penalty, seed: int, rows: int) -> BaseEstimator:
+    """With many `rows` and a fixed C, libsvm computes entries as it needs them."""
+    if rows <= MAX_GRAM_ROWS or isinstance(C, str):
+        return RbfSVC(scale, C, seed)
+    return _DirectRbfSVC(scale, C)
+
+
+rbf_svm.uses_seed = draws_splits  # type: ignore[attr-defined]
 
 
 class PolySVC(KernelSVC):

@@ -57,7 +57,8 @@ def verify(run: str | None = None, study: str | None = None, **filters: Any) -> 
         row: Row = {"run_id": record.run_id, "name": record.name, "ok": ok, "differences": texts}
         seeds = {key: value for key, value in record.params.items() if key.startswith("seed")}
         rows.append(row | {"result": "same" if ok else "DIFFERENT"} | origin([record]) | seeds)
-    note = f"{[row['ok'] for row in rows].count(True)} of {len(rows)} runs gave the same results again."
+    same = [row["ok"] for row in rows].count(True)
+    note = f"{same} of {len(rows)} runs gave the same results again."
     return as_frame(rows, ["run_id", "name", "result", "differences"], [note])
 
 

@@ -47,6 +47,8 @@ def title(records: Sequence[Record], by: Sequence[str] = ()) -> str:
     first, source = records[0], origin(records)
     data = f"{first.params['data']}{' (synthetic)' * bool(source['synthetic'])}"
     protocol = f"protocol {first.params['protocol']}"
+    if first.params["protocol"] != "paper" and first.params.get("protocol.reduce") == "pca":
+        protocol += " with PCA"
     if first.params.get("protocol.impute_on") == "all":
         protocol += " (leaks: imputes from all rows)"
     rows = {(r.metrics["test_size"], round(r.metrics["test_positive_rate"], 3)) for r in records}

@@ -8,7 +8,7 @@ import pandas as pd
 from qksweep.errors import unknown
 from qksweep.query import notes
 from qksweep.query.frames import Row, as_frame, distinct, run_row, title
-from qksweep.query.study import Cell, Study, cells_of, grouped, metric_for, rows_of
+from qksweep.query.study import SEEDS, Cell, Study, cells_of, grouped, metric_for, rows_of
 from qksweep.stats.kernels import RIDGE, correlation, geometric_difference
 from qksweep.tracking.record import TUNED, Record, param_text
 
@@ -58,6 +58,7 @@ def tuning_table(
     study: Study, metric: str | None, show: Sequence[str], by: Sequence[str], every_scale: bool
 ) -> pd.DataFrame:
     rows: list[Row] = []
+    headings: set[str] = set()
     remarks, metrics = list(notes.about_study(study)), []
     by = _checked(by, study.finished)
     for records in study.contexts():
@@ -70,17 +71,29 @@ def tuning_table(
 
         for group in grouped(cells, group_of).values():
             heading = title([run for cell in group for run in cell.runs], by)
-            if any(row["group"] == heading for row in rows):  # the same words, but other rows
+            if heading in headings:  # the same words, but other rows
                 heading = heading.replace("\n", f", split {rows_of(group[0].chosen)[0][:8]}\n")
+            headings.add(heading)
             for cell in group:
+                shared = {"group": heading, "seeds": _own_seeds(cell, group)}
                 rival = _against_rbf(study, cell, group)
-                rows += [{"group": heading} | row for row in _cell_rows(cell, rival, every_scale)]
+                rows += [shared | row for row in _cell_rows(cell, rival, every_scale)]
     varied = [k for k in TUNED[1:] if len(distinct(study.finished, k)) > 1]
-    shown = ["label", "scale", *varied, "choice"]
+    shown = ["label", "seeds", "scale", *varied, "choice"]
     shown += ["offdiag_mean", *(f"val_{m}" for m in metrics)] if every_scale else []
     shown += [f"{split}_{m}" for split in ("test", "cv") for m in metrics]
     shown += ["rbf_correlation", "kernel_rmse", *_checked(show, study.finished)]
     return as_frame(rows, [*shown, "kernel_flag", "run_id"], remarks)
+
+
+def _own_seeds(cell: Cell, peers: list[Cell]) -> str | None:
+    """The seeds that tell this cell from the same model's others on the same rows."""
+    twins = zip(SEEDS, *(peer.seeds for peer in peers if peer.label == cell.label), strict=True)
+    differing = [key for key, *values in twins if len(set(values)) > 1]
+    return (
+        " ".join(f"{k.removeprefix('seeds.')}={cell.chosen.params.get(k)}" for k in differing)
+        or None
+    )
 
 
 def _cell_rows(cell: Cell, against_rbf: Row, every_scale: bool) -> Iterator[Row]:

@@ -131,6 +131,7 @@ class Job:
         s = self.settings
         offered: dict[str, Any] = {"scale": s.scale, "C": s.C, "decimals": s.decimals}
         offered |= {"columns": splits.columns, "seed": s.seeds.model, "random_state": s.seeds.model}
+        offered["rows"] = len(splits.train.y)
         backend = None
         if "backend" in self.parts:
             backend = self.parts["backend"](seed=s.seeds.shots, memory=s.memory, sweep=self.sweep)

@@ -25,6 +25,7 @@ RowCount = Annotated[int, Ge(4)]
 
 _LENIENT = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, arbitrary_types_allowed=True)
 _SECRET_KEY = re.compile(r"(^|[._])(token|password|passwd|secret|api_?key|credentials?)$", re.I)
+_SECRET_TEXT = re.compile(r"://[^/\s]*:[^/\s]*@|(token|password)=", re.I)
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def refuse_secrets(config: dict[str, Any], prefix: str = "") -> None:
     for key, value in config.items():
         if isinstance(value, dict):
             refuse_secrets(value, f"{prefix}{key}.")
-        elif _SECRET_KEY.search(str(key)) or re.search(r"://[^/\s]*:[^/\s]*@", str(value)):
+        elif _SECRET_KEY.search(str(key)) or _SECRET_TEXT.search(str(value)):
             raise InputError(
                 f"{prefix}{key} looks like a credential, and settings are stored with each run. "
                 "Remove it, and pass it in an environment variable instead."
@@ -124,10 +125,9 @@ def _import(target: str) -> Callable[..., Any]:
     try:
         function: Callable[..., Any] = resolve_name(":".join(target.rsplit(".", 1)))
     except Exception as error:  # a user's module can raise anything
-        raise InputError(
-            f"Cannot import {target} ({type(error).__name__}: {error}). Your own module must be "
-            "in the working directory, in --config-dir, or installed."
-        ) from None
+        where = " Your module must be in the working directory, in --config-dir, or installed."
+        cause = f"Cannot import {target} ({type(error).__name__}: {error})."
+        raise InputError(cause + where * (not target.startswith("qksweep."))) from None
     return function
 
 

@@ -17,6 +17,7 @@ from qksweep.run.compose import Composer, expand
 from qksweep.run.execute import Outcome, command_line, execute, job_from
 from qksweep.run.job import Job
 from qksweep.run.plan import make_plan
+from qksweep.run.settings import refuse_secrets
 from qksweep.run.summary import progress_line, summary
 
 LOCAL_BATCH = 200  # a launcher keeps each job's config until its batch ends
@@ -42,6 +43,7 @@ class Task:
 
 def run_one(config: DictConfig) -> Outcome | None:
     hydra = HydraConfig.get()
+    _refuse_hydra_secrets(hydra)
     folder = hydra.runtime.output_dir
     with contextlib.chdir(hydra.runtime.cwd):
         job = job_from(config, hydra, folder)
@@ -54,6 +56,7 @@ def run_one(config: DictConfig) -> Outcome | None:
 def run_sweep(
     context: HydraContext, master: DictConfig, grids: list[dict[str, Any]], arguments: list[str]
 ) -> list[Outcome]:
+    _refuse_hydra_secrets(master.hydra)
     folder = Path(master.hydra.sweep.dir).resolve()
     sweep = str(folder)
     composer: Any = Composer(context.config_loader, sweep)
@@ -74,6 +77,12 @@ def run_sweep(
             yield from [job.return_value for job in launcher.launch(batch, initial_job_idx=first)]
 
     return _conduct(cells, arguments, launch, folder)
+
+
+def _refuse_hydra_secrets(hydra: Any) -> None:
+    """These would reach the stored command line and multirun.yaml."""
+    for key in ("job.env_set", "launcher"):
+        refuse_secrets(dict(OmegaConf.select(hydra, key)), f"hydra.{key}.")
 
 
 def _conduct(

@@ -32,6 +32,7 @@ def environment() -> dict[str, str]:
     git = git_state(PACKAGE)
     memory = size_text(psutil.virtual_memory().total)
     return {
+        "mlflow.source.name": "qksweep",
         COMMIT: git["commit"],
         "git_dirty": git["dirty"],
         "code_hash": code_hash(),

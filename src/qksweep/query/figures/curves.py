@@ -120,7 +120,7 @@ def against_features(subject: Subject) -> Drawn:
     legend_below(figure)
     return figure, (
         "Test score and kernel value against the number of features. Filled marks are at the scale "
-        f"chosen on validation rows unless it is named, and open ones at scale 1." + _BANDS * banded
+        "chosen on validation rows unless it is named, and open ones at scale 1." + _BANDS * banded
     )
 
 
