@@ -66,3 +66,10 @@ def test_editing_what_a_plugin_imports_makes_new_runs(write):
     write("helper.py", helper.format(100))
     assert "1 skipped, 1 done" in subprocess.check_output([QKSWEEP, *arguments], text=True)
     assert len({r["label"] for r in rows("benchmark")}) == 3
+
+
+@pytest.mark.parametrize("page", ["simulators.md", "queries.md"])
+def test_the_documented_python_works(headline, page):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+    exec(example, names := {})
+    assert names["search"].best_score_ > 0.8 if "search" in names else len(names["table"]) == 10

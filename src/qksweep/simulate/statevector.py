@@ -62,7 +62,7 @@ def blocks_that_fit(
         budget,
         f"Use fewer features or rows, or raise memory (in GiB).{hint}",
     )
-    return (budget - fixed) // block
+    return max((budget * 7 // 8 - fixed) // block, 2)  # the rest is for the data and libraries
 
 
 class Statevectors:
