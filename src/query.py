@@ -1,6 +1,10 @@
-"""`python -m src.query`: the same as `qksweep-query`."""
+"""`python -m src.query`: `qksweep-query` from this checkout, whichever copy is installed."""
 
-from qksweep.query.cli import main
+import sys
+from pathlib import Path
 
 if __name__ == "__main__":
+    sys.path.insert(0, str(Path(__file__).parent))
+    from qksweep.query.cli import main
+
     main()

@@ -1,6 +1,10 @@
-"""`python -m src.run`: the same as `qksweep`."""
+"""`python -m src.run`: `qksweep` from this checkout, whichever copy is installed."""
 
-from qksweep.run.cli import main
+import sys
+from pathlib import Path
 
 if __name__ == "__main__":
+    sys.path.insert(0, str(Path(__file__).parent))
+    from qksweep.run.cli import main
+
     main()

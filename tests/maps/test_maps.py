@@ -94,6 +94,8 @@ def test_a_file_that_repeats_a_map_is_reported(folder):
 def test_bad_maps_are_explained(tmp_path):
     with pytest.raises(InputError, match="Choose from: zz, pauli"):
         feature_map("ZZZ", 3)
+    with pytest.raises(InputError, match="entanglement=linear"):
+        feature_map("zz", 784)
     (tmp_path / "bad.qasm").write_text("OPENQASM 3; nonsense(")
     with pytest.raises(InputError, match="Cannot read"):
         from_file(str(tmp_path / "bad.qasm"))

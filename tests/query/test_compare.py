@@ -50,6 +50,11 @@ def test_untuned_models_get_no_win_or_loss(folder):
     assert row["difference_ci_high"] < 0 and row["verdict"] == "inconclusive"
 
 
+def test_a_few_test_rows_give_no_win_or_loss(folder):
+    run("-m", "model=qsvm,rbf_svm", "scale=1,2", "test_rows=20")
+    assert "Verdict: inconclusive. One class has only 10 test rows" in ask("compare").out
+
+
 def test_engineered_labels_give_better_and_shuffled_ones_do_not(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     import calibration

@@ -105,26 +105,17 @@ def error_against_exact(K: np.ndarray, exact: np.ndarray) -> dict[str, float]:
     return {"kernel_rmse": float(np.sqrt(np.mean(errors**2))), "kernel_max_error": errors.max()}
 
 
-class Shots(Simulated):
+class _OnStatevectors(Simulated):
     tasks = frozenset({"kernel", "bloch_vectors", "read_out"})
-
-    def __init__(
-        self,
-        shots: ShotCount | None = 1024,
-        seed: int = 42,
-        precision: Precision = "double",
-        memory: float | None = None,
-    ) -> None:
-        super().__init__(shots, seed)
-        self.precision, self.memory = precision, memory
+    precision: Precision
+    memory: float | None
 
     def check(self, task: str, circuit: CompiledCircuit, train: np.ndarray, unseen: int) -> None:
         local = all(max(gate.qubits) - min(gate.qubits) <= 1 for gate in circuit.gates)
-        hint = " Its gates join only neighbours, so backend=mps may do it." if local else ""
-        budget = memory_budget(self.memory)
-        blocks_that_fit(
-            circuit.qubits, len(train), len(train) + unseen, self.precision, budget, hint
-        )
+        reason = "Its gates join only neighbours, so" if local else "With map.entanglement=linear,"
+        hint = "" if task == "read_out" else f" {reason} backend=mps may do it."
+        budget, rows = memory_budget(self.memory), len(train)
+        blocks_that_fit(circuit.qubits, rows, rows + unseen, self.precision, budget, hint)
 
     def states(
         self, task: str, circuit: CompiledCircuit, X: np.ndarray
@@ -132,6 +123,19 @@ class Shots(Simulated):
         return self.precision, lambda: Statevectors(circuit, X, self.precision, self.memory)
 
 
-class Exact(Shots):
+class Exact(_OnStatevectors):
     def __init__(self, precision: Precision = "double", memory: float | None = None) -> None:
-        super().__init__(None, 0, precision, memory)
+        super().__init__(shots=None, seed=0)
+        self.precision, self.memory = precision, memory
+
+
+class Shots(_OnStatevectors):
+    def __init__(
+        self,
+        shots: ShotCount = 1024,
+        seed: int = 42,
+        precision: Precision = "double",
+        memory: float | None = None,
+    ) -> None:
+        super().__init__(shots, seed)
+        self.precision, self.memory = precision, memory

@@ -83,6 +83,11 @@ def _splits(design: Design) -> Splits:
     rows, warnings = _choose_rows(design)
     if design.protocol.split == "shares":
         warnings |= leaks(design.data, rows)
+    if np.bincount(design.data.y[rows.val]).min() < 10:
+        warnings["small_validation"] = (
+            "The validation split has under 10 rows of one class, so the choice of scale is "
+            "mostly chance. Use more rows, or read the results across many seeds."
+        )
     return _transform(design, rows, design.data.notes | warnings)
 
 

@@ -1,5 +1,8 @@
 """The built-in feature maps. Each takes inputs that are already multiplied by `scale`."""
 
+import operator
+from collections.abc import Callable
+from functools import reduce
 from typing import Annotated, Literal
 
 import numpy as np
@@ -7,29 +10,39 @@ from annotated_types import Interval
 from qiskit.circuit import ParameterVector, QuantumCircuit
 from qiskit.circuit.library import pauli_feature_map
 
+from qksweep.errors import InputError
+
 Count = Annotated[int, Interval(ge=1, le=1000)]
 Entanglement = Literal["full", "linear", "reverse_linear", "circular", "pairwise", "sca"]
+
+MAX_FULLY_ENTANGLED = 64
 
 
 def zz(features: int, reps: Count = 2, entanglement: Entanglement = "full") -> QuantumCircuit:
     """Qiskit's `zz_feature_map`: phases 2xᵢ, and 2(π - xᵢ)(π - xⱼ) on pairs."""
-    return pauli_feature_map(features, reps, entanglement, paulis=["Z", "ZZ"][:features])
+    return _pauli_map(features, reps, entanglement, "ZZ")
 
 
 def pauli(features: int, reps: Count = 2, entanglement: Entanglement = "full") -> QuantumCircuit:
     """As `zz`, with the pair terms in the X basis."""
-    return pauli_feature_map(features, reps, entanglement, paulis=["Z", "XX"][:features])
+    return _pauli_map(features, reps, entanglement, "XX")
 
 
 def iqp(features: int, reps: Count = 2, entanglement: Entanglement = "full") -> QuantumCircuit:
     """As `zz`, with the phase 2xᵢxⱼ on pairs."""
-    return pauli_feature_map(
-        features,
-        reps,
-        entanglement,
-        paulis=["Z", "ZZ"][:features],
-        data_map_func=lambda x: x[0] if len(x) == 1 else x[0] * x[1],
-    )
+    return _pauli_map(features, reps, entanglement, "ZZ", lambda x: reduce(operator.mul, x))
+
+
+def _pauli_map(
+    features: int, reps: int, entanglement: str, pair: str, phase: Callable | None = None
+) -> QuantumCircuit:
+    if entanglement == "full" and features > MAX_FULLY_ENTANGLED:
+        raise InputError(
+            f"{features} fully entangled qubits are past the limit of {MAX_FULLY_ENTANGLED}. Use "
+            "fewer features, or map.entanglement=linear with backend=mps."
+        )
+    terms = ["Z", pair][:features]  # one qubit has no pairs
+    return pauli_feature_map(features, reps, entanglement, paulis=terms, data_map_func=phase)
 
 
 def custom(features: int, reps: Count = 2) -> QuantumCircuit:

@@ -75,15 +75,14 @@ def _doubtful(run: Record) -> bool:
 
 
 def _missing(cells: list[Cell]) -> Iterator[str]:
-    """Scales that a model lacks while others on its rows have them, and seeds that it lacks."""
-    for peers in grouped(
-        cells, lambda c: (rows_of(c.chosen), c.chosen.params.get("features"))
-    ).values():
-        scales = {scale for cell in peers for scale in cell.scales}
-        if any(len(cell.scales) > 1 for cell in peers):
-            for cell in (cell for cell in peers if cell.scales and set(cell.scales) != scales):
-                lacking = ",".join(map(str, sorted(scales - set(cell.scales))))
-                yield f"{cell.label} scale={lacking} seed={cell.chosen.params['seed']}"
+    """Scales and seeds that a model lacks. Another model's grid counts if it is a superset."""
+    grids = {(cell.chosen.params["model"], frozenset(cell.scales)) for cell in cells}
+    for cell in (cell for cell in cells if cell.scales):
+        model, own = cell.chosen.params["model"], set(cell.scales)
+        wider = (g for m, g in grids if len(g) > 1 and (g > own or (m == model and len(own) > 1)))
+        if lacking := sorted(set().union(*wider) - own):
+            scales = ",".join(map(str, lacking))
+            yield f"{cell.label} scale={scales} seed={cell.chosen.params['seed']}"
     splits = {cell.seeds[0] for cell in cells}
     for label, members in grouped(cells, lambda cell: cell.label).items():
         if absent := splits - {cell.seeds[0] for cell in members}:

@@ -13,9 +13,9 @@ from qksweep.query.frames import Row, as_frame, pooled_row, title
 from qksweep.query.study import Cell, Study, cells_of, grouped
 from qksweep.stats import METRICS
 from qksweep.stats.paired import paired_difference
-from qksweep.tracking.record import Record
 
 MARGIN = 0.02
+MIN_TEST_ROWS = 15  # of each class; with fewer, the bootstrap cannot be trusted
 _MATCHED_ON = ("inputs", "features", "train_rows", "val_rows", "test_rows", "balance")
 _MEANING = {
     "better": "The quantum side scores higher than the tuned classical rivals.",
@@ -78,28 +78,34 @@ class _Contest:
         self.field, self.margin = field, margin
         self.metric = field[0].cells[0].metric
         self.runs = [cell.chosen for entrant in field for cell in entrant.cells]
-        self.units, self.resampled = _resample(study, self.runs, self.metric)
+        tables = {run.run_id: study.predictions(run) for run in self.runs}
+        tested = pd.concat(tables.values()).drop_duplicates(["group", "label"])
+        self.units, self.rarer = np.unique(tested["group"]), tested["label"].value_counts().min()
+        self.resampled = _resample(tables, self.units, self.metric)
 
     def rows(self) -> Iterator[Row]:
         quantum, rivals = ([e for e in self.field if e.quantum == side] for side in (True, False))
         pairs = [([e], rivals) for e in quantum if len(quantum) > 1]
         pairs += [(quantum, [e]) for e in rivals if len(rivals) > 1]
-        budget = max(entrant.tried for entrant in self.field)
+        budget, obstacle = max(entrant.tried for entrant in self.field), ""
+        if budget == 1:
+            obstacle = "Neither side was tuned: sweep over scale."
+        elif self.rarer < MIN_TEST_ROWS:
+            obstacle = f"One class has only {self.rarer} test rows, of {MIN_TEST_ROWS} needed."
         for pair in pairs:
             short = any(
                 len(s) == 1 and "scale" in s[0].params and s[0].tried < budget for s in pair
             )
-            withheld = {"verdict": "none (tuned less)"} if short or budget == 1 else {}
+            withheld = {"verdict": "inconclusive"} if short or obstacle else {}
             yield self._row(*pair, len(pairs)) | withheld | {"primary": False}
 
         row = self._row(quantum, rivals, 1)
-        reason = _MEANING[row["verdict"]].format(margin=self.margin)
-        if row["verdict"] == "better":
+        if row["verdict"] == "better" and not obstacle:
+            # If validation picked badly among the rivals, that is no quantum benefit.
             unbeaten = [e.label for e in rivals if self._row(quantum, [e], 1)["difference"] <= 0]
-            if unbeaten:  # validation picked badly among the rivals, which is no quantum benefit
-                row["verdict"], reason = "inconclusive", f"{unbeaten[0]} alone scores as well."
-        if budget == 1:
-            row["verdict"], reason = "inconclusive", "Neither side was tuned: sweep over scale."
+            obstacle = f"{unbeaten[0]} alone scores as well." if unbeaten else ""
+        row["verdict"] = "inconclusive" if obstacle else row["verdict"]
+        reason = obstacle or _MEANING[row["verdict"]].format(margin=self.margin)
         splits = row["n_splits"]
         row["conclusion"] = (
             f"Verdict: {row['verdict']}. {reason} Difference in test {self.metric}: "
@@ -125,7 +131,7 @@ class _Contest:
             scores[0] - scores[1],
             resampled[0] - resampled[1],
             float(share),
-            self.units,
+            len(self.units),
             comparisons,
         )
         used = [cell.chosen for side in (ours, theirs) for cells in side for cell in cells]
@@ -156,16 +162,16 @@ class _Contest:
         return float(np.mean([cell.chosen.metrics[f"{split}_{self.metric}"] for cell in cells]))
 
 
-def _resample(study: Study, runs: list[Record], metric: str) -> tuple[int, dict[str, np.ndarray]]:
+def _resample(
+    tables: dict[str, pd.DataFrame], units: np.ndarray, metric: str
+) -> dict[str, np.ndarray]:
     """Each run's test score under one shared bootstrap of all the rows that any split tests."""
     from qksweep.stats.metrics import metrics_under, resample_counts
 
-    tables = {run.run_id: study.predictions(run) for run in runs}
-    units = np.unique(np.concatenate([table["group"] for table in tables.values()]))
     parts: dict[str, list[np.ndarray]] = {run_id: [] for run_id in tables}
     for weights in resample_counts(len(units), seed=0):
         for run_id, table in tables.items():
             columns = (table[name].to_numpy() for name in ("label", "score", "predicted"))
             values = metrics_under(weights, np.searchsorted(units, table["group"]), *columns)
             parts[run_id].append(values[:, METRICS.index(metric)])
-    return len(units), {run_id: np.concatenate(values) for run_id, values in parts.items()}
+    return {run_id: np.concatenate(values) for run_id, values in parts.items()}

@@ -47,6 +47,11 @@ def _explained() -> Iterator[None]:
             yield
         except (HydraException, OmegaConfBaseException) as error:
             raise _in_one_line(error) from None
+        except ValueError as error:
+            if not str(error).startswith("Config group override"):
+                raise
+            groups = "data, protocol, model, map and backend"
+            raise InputError(f"{groups} each take a name. `qksweep --help` lists them.") from None
         except RuntimeError as error:
             if not type(error).__module__.startswith(("submitit", "joblib")):
                 raise

@@ -13,7 +13,7 @@ from qksweep.errors import InputError, unknown
 try:
     from qiskit_ibm_runtime import QiskitRuntimeService, fake_provider
     from qiskit_ibm_runtime.accounts import AccountNotFoundError, InvalidAccountError
-    from qiskit_ibm_runtime.exceptions import IBMError, IBMNotAuthorizedError
+    from qiskit_ibm_runtime.exceptions import IBMError, IBMInputValueError, IBMNotAuthorizedError
 except ModuleNotFoundError:
     raise ImportError('IBM backends need the ibm extra: pip install ".[ibm]"') from None
 
@@ -46,6 +46,11 @@ def explained() -> Iterator[None]:
         raise InputError(
             "IBM Quantum did not accept the API key, or could not be reached. "
             "Check QISKIT_IBM_TOKEN or the saved account, and the connection."
+        ) from None
+    except IBMInputValueError as error:  # found by the client itself, before any request
+        raise InputError(
+            f"IBM's client refused the job: {error.message} If the device has changed since the "
+            "first job, another seeds.shots starts afresh."
         ) from None
     except IBMError as error:
         raise ServiceError(error) from None
