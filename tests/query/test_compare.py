@@ -83,4 +83,5 @@ def test_the_report_opens_with_the_verdict_and_has_every_figure(folder):
     for kind in ("png", "pdf"):
         assert {path.stem for path in page.parent.glob(f"*.{kind}")} == names
     assert all(row["run_id"] in html for row in rows("runs"))
+    assert [row["comparisons"] for row in rows("compare") if row["primary"]] == [3] * 3
     assert [row["label"] for row in rows("scaling")] == ["qsvm zz", "rbf_svm"]

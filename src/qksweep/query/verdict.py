@@ -38,7 +38,7 @@ def compare(
 def verdict_table(study: Study, metric: str | None, margin: float = MARGIN) -> pd.DataFrame:
     if not 0 < margin < 1:
         raise InputError(f"The margin must lie between 0 and 1, not {margin}.")
-    rows: list[Row] = []
+    contests = []
     remarks, refusals = list(notes.about_study(study)), []
     for records in study.contexts():
         cells = cells_of(records, metric)
@@ -55,8 +55,8 @@ def verdict_table(study: Study, metric: str | None, margin: float = MARGIN) -> p
                 refusals.append(refusal)
                 continue
             remarks += more
-            rows += _Contest(study, field, margin).rows()
-    if not rows:
+            contests.append(_Contest(study, field, margin))
+    if not contests:
         raise (
             refusals[-1]
             if refusals
@@ -64,9 +64,10 @@ def verdict_table(study: Study, metric: str | None, margin: float = MARGIN) -> p
                 "No verdict: the study has no quantum model. Run qksweep -m +experiment=fair."
             )
         )
+    rows = [row for contest in contests for row in contest.rows(len(contests))]
     verdicts = [row["conclusion"] for row in rows if row["primary"]]
     if len(verdicts) > 1:
-        remarks.append(f"There are {len(verdicts)} verdicts, not corrected for one another.")
+        remarks.append(f"There are {len(verdicts)} verdicts, each corrected for that number.")
     shown = ["quantum", "rival", "quantum_score", "rival_score", "difference", "verdict"]
     return as_frame(rows, shown, [*remarks, *map(str, refusals), *verdicts])
 
@@ -83,7 +84,7 @@ class _Contest:
         self.units, self.rarer = np.unique(tested["group"]), tested["label"].value_counts().min()
         self.resampled = _resample(tables, self.units, self.metric)
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self, contests: int) -> Iterator[Row]:
         quantum, rivals = ([e for e in self.field if e.quantum == side] for side in (True, False))
         pairs = [([e], rivals) for e in quantum if len(quantum) > 1]
         pairs += [(quantum, [e]) for e in rivals if len(rivals) > 1]
@@ -97,9 +98,9 @@ class _Contest:
                 len(s) == 1 and "scale" in s[0].params and s[0].tried < budget for s in pair
             )
             withheld = {"verdict": "inconclusive"} if short or obstacle else {}
-            yield self._row(*pair, len(pairs)) | withheld | {"primary": False}
+            yield self._row(*pair, contests * len(pairs)) | withheld | {"primary": False}
 
-        row = self._row(quantum, rivals, 1)
+        row = self._row(quantum, rivals, contests)
         if row["verdict"] == "better" and not obstacle:
             # If validation picked badly among the rivals, that is no quantum benefit.
             unbeaten = [e.label for e in rivals if self._row(quantum, [e], 1)["difference"] <= 0]

@@ -6,12 +6,14 @@ part is A - Aᵀ. Between two different sets, three real products likewise repla
 """
 
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numba import njit
 
 from qksweep.resources import in_threads
 from qksweep.simulate.lanes import LANES, aligned
+from qksweep.simulate.progress import progress_bar
 
 CHUNK = 2048  # amplitudes in one BLAS call
 SLABS = 8  # long states are also divided along their amplitudes, to occupy every thread
@@ -44,12 +46,14 @@ def write_fidelities(left: np.ndarray, right: np.ndarray | None, out: np.ndarray
     if slab == amplitudes:
         list(in_threads(lambda tile: finish(*tile, sums(*tile, 0)), tiles))
         return
-    for i, j in tiles:
-        parts = in_threads(lambda task: sums(*task), product([i], [j], range(0, amplitudes, slab)))
-        total = next(parts)
-        for part in parts:
-            total += part
-        finish(i, j, total)
+    starts = range(0, amplitudes, slab)
+    with progress_bar(len(tiles) * len(starts), "overlaps") as progress:
+        for i, j in tiles:
+            total: Any = 0
+            for part in in_threads(lambda task: sums(*task), product([i], [j], starts)):
+                total += part
+                progress.update()
+            finish(i, j, total)
 
 
 def _real_products(a: np.ndarray, b: np.ndarray | None, start: int, length: int) -> np.ndarray:

@@ -12,6 +12,7 @@ from qksweep.simulate import loops
 from qksweep.simulate.angles import Angles
 from qksweep.simulate.gates import MAX_DENSE_QUBITS, Gate
 from qksweep.simulate.lanes import LANES, aligned, blocks_for, padded, to_lanes
+from qksweep.simulate.progress import progress_bar
 from qksweep.simulate.waves import EntryTable, Frequency, WaveMatrix, add
 
 TILE_QUBITS = 8  # 32 KiB of amplitudes: the first-level cache
@@ -43,7 +44,9 @@ class Program:
             entries = table(angles[:, first * LANES : (first + step) * LANES])
             self._run(passes, states[first : first + step], to_lanes(entries, states.dtype))
 
-        list(in_threads(simulate, range(0, blocks, step)))
+        with progress_bar(blocks, "states") as progress:
+            for _ in in_threads(simulate, range(0, blocks, step)):
+                progress.update(step)
         return states
 
     def evolve(self, states: np.ndarray, settings: np.ndarray) -> Iterator[np.ndarray]:

@@ -112,7 +112,7 @@ class Statevectors:
         held = blocks_for(len(X)) if whole else fit * 2 // 3
         panels = [(0, self._kept)] if self._kept is not None else self._stream(X, held)
         total = len(X) * (len(X) + 1) // 2 if Y is None else K.size
-        with progress_bar(total, "kernel") as progress:
+        with progress_bar(total, "kernel", shown=not whole) as progress:
             for left, panel in panels:
                 right = min(left + held * LANES, len(X))
                 if Y is None:
