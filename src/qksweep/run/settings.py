@@ -61,7 +61,7 @@ class Settings:
         refuse_secrets(config)
         if not isinstance(config.get("seeds"), dict):
             raise InputError("seeds takes no value. Use seed=1, or -m seed=1,2,3 for several.")
-        required = {*cls.__annotations__, *GROUPS, *Seeds.__annotations__}
+        required = {*cls.__annotations__, *Seeds.__annotations__}
         if removed := required - {*config, *config["seeds"]}:
             raise InputError(f"The setting {removed.pop()} cannot be removed. Give it a value.")
         values = _typed(cls, {k: v for k, v in config.items() if k not in (*GROUPS, "seeds")}, "")
