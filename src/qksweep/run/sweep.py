@@ -1,6 +1,7 @@
 """A sweep from start to end: plan it, hand it to Hydra's launcher, and sum it up."""
 
 import contextlib
+import gc
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -73,6 +74,8 @@ def run_sweep(
         )
         size = CLUSTER_BATCH if "submitit" in master.hydra.launcher._target_ else LOCAL_BATCH
         for first in range(0, len(todo), size):
+            if first:
+                gc.collect()  # configs are cyclic, and would otherwise pile up
             batch = [job.overrides for job in todo[first : first + size]]
             yield from [job.return_value for job in launcher.launch(batch, initial_job_idx=first)]
 

@@ -56,7 +56,7 @@ def _address(context: Any, builder: Any, array: Any, args: Any) -> Any:
 
 
 @intrinsic
-def _read(typing: Any, array: Any, index: Any) -> Any:
+def read(typing: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, array, args), align=4)
 
@@ -64,7 +64,7 @@ def _read(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def _write(typing: Any, array: Any, index: Any, value: Any) -> Any:
+def write(typing: Any, array: Any, index: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.store(args[2], _address(context, builder, array, args), align=4)
 
@@ -84,13 +84,13 @@ def _repeat(typing: Any, array: Any, value: Any) -> Any:
 
 @njit(forceinline=True)
 def load(block: np.ndarray, i: int) -> Lanes:
-    return _read(block, 2 * i), _read(block, 2 * i + 1)
+    return read(block, 2 * i), read(block, 2 * i + 1)
 
 
 @njit(forceinline=True)
 def store(block: np.ndarray, i: int, z: Lanes) -> None:
-    _write(block, 2 * i, z[0])
-    _write(block, 2 * i + 1, z[1])
+    write(block, 2 * i, z[0])
+    write(block, 2 * i + 1, z[1])
 
 
 @njit(forceinline=True)

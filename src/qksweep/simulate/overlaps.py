@@ -12,10 +12,12 @@ import numpy as np
 from numba import njit
 
 from qksweep.resources import in_threads
-from qksweep.simulate.lanes import LANES, aligned
+from qksweep.simulate.lanes import LANES, aligned, load, write
 from qksweep.simulate.progress import progress_bar
 
 CHUNK = 2048  # amplitudes in one BLAS call
+FEW_ROWS, CACHED_CHUNK = 160, 256  # few rows give BLAS little to do, so they must stay in cache
+STRIP = 64  # amplitudes of one block that are packed in one go
 SLABS = 8  # long states are also divided along their amplitudes, to occupy every thread
 TILE_ROWS = 1024
 SHORT_TILE_ROWS = 128  # for short states, writing the result is the cost, so tiles stay in cache
@@ -57,7 +59,8 @@ def write_fidelities(left: np.ndarray, right: np.ndarray | None, out: np.ndarray
 
 
 def _real_products(a: np.ndarray, b: np.ndarray | None, start: int, length: int) -> np.ndarray:
-    chunk = min(length, CHUNK)
+    rows = LANES * (len(a) + (0 if b is None else len(b)))
+    chunk = min(length, CHUNK if rows > FEW_ROWS else CACHED_CHUNK)
     p = aligned((3, chunk, len(a) * LANES), a.dtype)
     q = p if b is None else aligned((3, chunk, len(b) * LANES), a.dtype)
     pairs = [(0, 1), (2, 2)] if b is None else [(0, 0), (1, 1), (2, 2)]
@@ -78,17 +81,17 @@ def _real_products(a: np.ndarray, b: np.ndarray | None, start: int, length: int)
 @njit(cache=True, nogil=True)
 def _pack(states: np.ndarray, first: int, sign: int, out: np.ndarray) -> None:
     """Write R, I and R ± I as (amplitudes, rows) matrices."""
-    for strip in range(0, out.shape[1], 16):
-        for block in range(len(states)):
-            for k in range(strip, min(strip + 16, out.shape[1])):
-                for lane in range(LANES):
-                    real, imag = (
-                        states[block, first + k, 0, lane],
-                        states[block, first + k, 1, lane],
-                    )
-                    out[0, k, block * LANES + lane] = real
-                    out[1, k, block * LANES + lane] = imag
-                    out[2, k, block * LANES + lane] = real + sign * imag
+    blocks, length = len(states), out.shape[1]
+    for strip in range(0, length, STRIP):
+        for block in range(blocks):
+            state = states[block]
+            for k in range(strip, min(strip + STRIP, length)):
+                real, imag = load(state, first + k)
+                write(out, k * blocks + block, real)
+                write(out, (length + k) * blocks + block, imag)
+                write(
+                    out, (2 * length + k) * blocks + block, real + imag if sign > 0 else real - imag
+                )
 
 
 @njit(cache=True, nogil=True)
