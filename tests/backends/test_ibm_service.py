@@ -72,8 +72,8 @@ def test_a_twin_from_the_clients_own_retry_is_cancelled(service):
     service.on_submit = [("accept", 502)]
     run(*SMOKE)
     assert [job["outcome"] for job in service.jobs.values()] == [
-        "Cancelled",
         "Completed",
+        "Cancelled",
         "Completed",
     ]
 

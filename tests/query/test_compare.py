@@ -32,6 +32,7 @@ def test_the_articles_one_sided_comparison_is_refused_until_the_gap_is_filled(he
     [
         ("seed=2", "same rows"),
         ("inputs=full model=logreg", "same rows"),
+        ("model=qsvm map=product", "no classical rival"),
         ("C=cv", "C was tuned on one side"),
     ],
 )

@@ -53,16 +53,16 @@ def fair_field(cells: list[Cell]) -> tuple[list[Entrant], list[str]]:
     ]
     splits = {rows_of(cell.chosen) for cell in cells}
     field = [entrant for entrant in everyone if len(entrant.splits) == len(splits)]
-    quantum, rivals = [e for e in field if e.quantum], [e for e in field if not e.quantum]
+    quantum = [e for e in field if e.quantum]
+    rivals = [e for e in field if "map" not in e.params]  # beating the product map is not enough
     runs = [run for cell in cells for run in cell.runs]
     scaled = [entrant for entrant in everyone if "scale" in entrant.params]
 
     def refuse(reason: str, lacking: list[Entrant]) -> Unfair:
         commands = [_command(e.cells[0].chosen, runs) for e in lacking]
-        if not any(not e.quantum and "map" not in e.params for e in scaled):
-            commands.append(
-                _command(next(e for e in everyone if e.quantum).cells[0].chosen, runs, True)
-            )
+        if all("map" in e.params for e in scaled):
+            template = next(e for e in everyone if e.quantum).cells[0].chosen
+            commands.append(_command(template, runs, as_rbf=True))
         return Unfair(f"No verdict: {reason}. To fill the gap: {' && '.join(commands)}")
 
     if not (quantum and rivals):

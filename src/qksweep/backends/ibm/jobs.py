@@ -68,7 +68,9 @@ class Collector:
             found = self.service.find(job.tag)
         if not (found or job.job_id):
             return False
-        job.job_id, job.state = job.job_id or found[0].job_id(), "submitted"
+        if job.job_id in (None, *(twin.job_id() for twin in found)):
+            job.job_id = found[0].job_id()  # the oldest is the likeliest to have started
+        job.state = "submitted"
         for twin in found:
             if twin.job_id() != job.job_id:
                 with contextlib.suppress(ServiceError), explained():  # too late if it has run
