@@ -97,7 +97,7 @@ class _Contest:
             short = any(
                 len(s) == 1 and "scale" in s[0].params and s[0].tried < budget for s in pair
             )
-            withheld = {"verdict": "inconclusive"} if short or obstacle else {}
+            withheld = {"verdict": "withheld"} if short or obstacle else {}
             yield self._row(*pair, contests * len(pairs)) | withheld | {"primary": False}
 
         row = self._row(quantum, rivals, contests)
