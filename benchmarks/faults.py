@@ -58,13 +58,13 @@ def campaign(kills, seed=0):
         duration = timed(*SWEEP, folder=folder)[0]
         expected = tables(folder)
     while counts["kills"] < kills:
-        kind = ("serial", "parallel")[counts["sweeps"] % 2]
+        kind = min(("serial", "parallel"), key=counts.__getitem__)
         command = SWEEP + ("hydra/launcher=joblib",) * (kind == "parallel")
         with tempfile.TemporaryDirectory() as folder:
             finished, groups = set(), []
             while len(finished) < 45 and counts["kills"] < kills:
                 number = rng.choice(SIGNALS)
-                delay = rng.uniform(0.2, 1.0 + 0.3 * (kind == "parallel")) * duration
+                delay = rng.uniform(0.2, 1.7 if kind == "parallel" else 0.9) * duration
                 hit, group = interrupt(command, folder, delay, number, rng.random() < 0.7)
                 groups.append(group)
                 counts.update(["kills", kind, number.name] * hit)
