@@ -58,11 +58,11 @@ def campaign(kills, seed=0):
         duration = timed(*SWEEP, folder=folder)[0]
         expected = tables(folder)
     while counts["kills"] < kills:
-        kind = min(("serial", "parallel"), key=counts.__getitem__)
-        command = SWEEP + ("hydra/launcher=joblib",) * (kind == "parallel")
         with tempfile.TemporaryDirectory() as folder:
             finished, groups = set(), []
             while len(finished) < 45 and counts["kills"] < kills:
+                kind = min(("serial", "parallel"), key=counts.__getitem__)
+                command = SWEEP + ("hydra/launcher=joblib",) * (kind == "parallel")
                 number = rng.choice(SIGNALS)
                 delay = rng.uniform(0.2, 1.7 if kind == "parallel" else 0.9) * duration
                 hit, group = interrupt(command, folder, delay, number, rng.random() < 0.7)
