@@ -1,4 +1,4 @@
-"""Content hashes, and the bounded cache that they key."""
+"""Content hashes, and the bounded caches that they key."""
 
 import hashlib
 import json
@@ -39,3 +39,17 @@ class Recent(Generic[T]):
             value = make()
         self.values[key] = value
         return value
+
+
+class Cache:
+    """What the runs of one sweep share: the last few values of each kind."""
+
+    def __init__(self) -> None:
+        self._kinds: dict[str, Recent[Any]] = {}
+
+    def get(self, kind: str, key: Hashable, make: Callable[[], T], keep: int) -> T:
+        value: T = self._kinds.setdefault(kind, Recent(keep)).get(key, make)
+        return value
+
+    def __reduce__(self) -> tuple:
+        return Cache, ()  # a copy of whatever holds it starts empty

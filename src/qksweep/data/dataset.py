@@ -24,6 +24,7 @@ class Dataset:
         held_out: True for the rows of a published test split, which `protocol=paper` keeps.
         synthetic: Shown in every table.
         notes: What the user should know about how the data was read.
+        name: What tables call it. By default, the name that `data` was given.
     """
 
     X: Any
@@ -33,6 +34,7 @@ class Dataset:
     held_out: np.ndarray | None = None
     synthetic: bool = False
     notes: dict[str, str] = field(default_factory=dict)
+    name: str = ""
 
     def __post_init__(self) -> None:
         self.X = pd.DataFrame(self.X, copy=False)

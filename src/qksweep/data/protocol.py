@@ -1,12 +1,11 @@
 """From a data set to the three matrices that a model sees."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from qksweep.content import Recent, digest
+from qksweep.content import Cache, digest
 from qksweep.data.audit import leaks
 from qksweep.data.dataset import Dataset
 from qksweep.data.preprocess import Preprocessor, Reduction
@@ -14,8 +13,6 @@ from qksweep.data.rows import Rows, folds_of, split_by_count, split_by_share, su
 from qksweep.errors import InputError
 
 SPLITS = ("train", "val", "test")
-
-_preprocessors: Recent[Preprocessor] = Recent(12)
 
 
 @dataclass(frozen=True)
@@ -68,9 +65,10 @@ class Design:
     protocol: Protocol
     seed: int
     matched: Matched | None
+    cache: Cache = field(default_factory=Cache, compare=False)
 
     def splits(self) -> Splits:
-        return _splits(self)
+        return self.cache.get("splits", self, lambda: _splits(self), keep=2)
 
     def folds(self, count: int) -> list[Splits]:
         """Cross-validation folds, each preprocessed without the held-out rows."""
@@ -78,7 +76,6 @@ class Design:
         return [_transform(self, _with_both_classes(self.data, rows), {}) for rows in folds]
 
 
-@lru_cache(2)
 def _splits(design: Design) -> Splits:
     rows, warnings = _choose_rows(design)
     if design.protocol.split == "shares":
@@ -128,9 +125,11 @@ def _with_both_classes(data: Dataset, rows: Rows) -> Rows:
 def _transform(design: Design, rows: Rows, warnings: dict[str, str]) -> Splits:
     data, protocol = design.data, design.protocol
     impute_rows = np.arange(len(data)) if protocol.impute_on == "all" else rows.pool
-    preprocessor = _preprocessors.get(
+    preprocessor = design.cache.get(
+        "preprocessor",
         digest(data.hash, rows.pool, protocol.impute_on, protocol.standardise),
         lambda: Preprocessor(data, rows.pool, impute_rows, protocol.standardise),
+        keep=12,
     )
     features = design.matched.features if design.matched else None
     parts = []

@@ -54,14 +54,21 @@ def read_table(
         ) from None
     except Exception as error:  # each reader has its own kinds
         raise InputError(f"Cannot read {path}: {error}. Check the file's format.") from None
+    table = tidy(table)
+    if table.empty:
+        raise InputError(f"{path} has no rows below its header. Check that it was saved whole.")
+    return table, decimal
+
+
+def tidy(table: pd.DataFrame) -> pd.DataFrame:
+    """`table` with its text in plain form, and without empty rows. Its columns are replaced."""
     for name in table.columns:
         if not pd.api.types.is_numeric_dtype(table[name]):
             codes, texts = pd.factorize(table[name])
             words = [None if (word := plain(text)) in _MISSING else word for text in texts]
             table[name] = pd.array(words, "string").take(codes, allow_fill=True)
-    if (empty := table.isna().all(axis=1)).all():
-        raise InputError(f"{path} has no rows below its header. Check that it was saved whole.")
-    return (table[~empty].reset_index(drop=True) if empty.any() else table), decimal
+    empty = table.isna().all(axis=1)
+    return table[~empty].reset_index(drop=True) if empty.any() else table
 
 
 def as_numbers(column: pd.Series, decimal: Decimal, thousands: bool) -> pd.Series:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from qksweep.data.dataset import Dataset
-from qksweep.data.reader import Decimal, as_numbers, plain, read_table
+from qksweep.data.reader import Decimal, as_numbers, plain, read_table, tidy
 from qksweep.errors import InputError, unknown
 
 Names = list[str] | str | None
@@ -35,6 +35,43 @@ def table(
     if path is None or target is None:
         raise InputError("data=table needs data.path=FILE and data.target=COLUMN.")
     frame, mark = read_table(Path(path).expanduser(), target, sheet, encoding, decimal)
+    columns = (target, positive, keep, drop, categorical, group, time)
+    data = _dataset(frame, *columns, mark, thousands=decimal is not None)
+    data.name = Path(path).stem
+    return data
+
+
+def from_frame(
+    frame: pd.DataFrame,
+    target: str,
+    positive: Label | None = None,
+    keep: Names = None,
+    drop: Names = None,
+    categorical: Names = None,
+    group: str | None = None,
+    time: str | None = None,
+) -> Dataset:
+    """A table in memory, read by the same rules as a file. Its index is not used."""
+    names = [str(name).strip() for name in frame.columns]
+    if len(set(map(plain, names))) < len(names):
+        raise InputError("Two columns of the DataFrame have the same name. Rename one.")
+    own = tidy(frame.set_axis(names, axis=1).reset_index(drop=True))
+    columns = (target, positive, keep, drop, categorical, group, time)
+    return _dataset(own, *columns, "point", thousands=False)
+
+
+def _dataset(
+    frame: pd.DataFrame,
+    target: str,
+    positive: Label | None,
+    keep: Names,
+    drop: Names,
+    categorical: Names,
+    group: str | None,
+    time: str | None,
+    mark: Decimal,
+    thousands: bool,
+) -> Dataset:
     label, groups, times = (
         _find(frame, f"data.{key}", name)
         for key, name in (("target", target), ("group", group), ("time", time))
@@ -55,7 +92,7 @@ def table(
             left_out.append(f"{name} (an id)")
             continue
         values = _words(frame[name]) if name in categories else frame[name]
-        values = values if name in categories else as_numbers(values, mark, decimal is not None)
+        values = values if name in categories else as_numbers(values, mark, thousands)
         if not chosen and (reason := _unfit(values)):
             left_out.append(f"{name} ({reason})")
         else:
