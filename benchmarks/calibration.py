@@ -3,7 +3,8 @@
     python benchmarks/calibration.py [STUDIES]
 
 Each study draws new data and goes through the same run and verdict code as a user's, with the
-records kept in memory. It has 5 seeds and 4 scales.
+records kept in memory. It has 5 seeds and 6 scales. It is judged whole, and again with a tenth of
+its runs lost at random.
 """
 
 import os
@@ -11,95 +12,107 @@ import sys
 import uuid
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from itertools import product
+from dataclasses import replace
+from functools import cache
 from multiprocessing import get_context
 
 import numpy as np
-from hydra import compose, initialize_config_dir
-from omegaconf import OmegaConf
 from sklearn.datasets import load_breast_cancer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
-from qksweep import feature_map, fidelity_kernel
-from qksweep.query.study import Study
-from qksweep.query.verdict import verdict_table
-from qksweep.run.evaluate import evaluate, start_record
-from qksweep.run.job import Job
-from qksweep.run.paths import CONF
+import qksweep
+from qksweep.backends.base import Sweep
+from qksweep.config.call import Call
+from qksweep.engine.evaluate import evaluate
+from qksweep.engine.outcome import Listener
+from qksweep.engine.run import Run
+from qksweep.models.kernel_svc import RbfSVC
+from qksweep.spec.component import Component, Given
+from qksweep.tables.study import Study
+from qksweep.tracking.record import Record, StoredPlan
+from qksweep.verdict.compare import Unfair, verdict_table
 
 ROWS, FEATURES = 400, 4
-SCALES = (0.03, 0.1, 0.4, 1.0)
-RIVALS = ("model=rbf_svm", "model=poly_svm")
+SCALES = [0.03, 0.1, 0.4, 1.0, 2.5, 8.0]
+LOST = 0.1
 
 
-def shuffled(study: int):
+def shuffled(rng):
     """Real features, with labels that mean nothing."""
     X, y = load_breast_cancer(return_X_y=True)
-    return X, np.random.default_rng(study).permutation(y)
+    return qksweep.Dataset(X, rng.permutation(y))
 
 
-def symmetric(study: int):
+def symmetric(rng):
     """Labels depend alike on two halves of the features. See `half`."""
-    rng = np.random.default_rng(study)
     X = rng.normal(size=(ROWS, FEATURES))
-    return X, X.sum(axis=1) + rng.normal(size=ROWS) > 0
+    return qksweep.Dataset(X, X.sum(axis=1) + rng.normal(size=ROWS) > 0)
 
 
-def half(scale: float, C, seed: int, side: int, map=None):
+def half(scale, C, seed, side):
     """An RBF SVM on one half of the features: two different models that are exactly as good."""
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import FunctionTransformer
-
-    from qksweep.models.kernel_svc import RbfSVC
-
     return make_pipeline(FunctionTransformer(lambda X: X[:, side::2]), RbfSVC(scale, C, seed))
 
 
-def classical_half(scale: float, C, seed: int):
+@qksweep.declare(side="quantum")
+def first_half(scale: float, C, seed: int):
+    return half(scale, C, seed, side=0)
+
+
+@qksweep.declare(nonlinear=True)
+def second_half(scale: float, C, seed: int):
     return half(scale, C, seed, side=1)
 
 
-def engineered(study: int):
+def engineered(rng):
     """Labels from a random function in the space of the custom kernel at scale 1."""
-    rng = np.random.default_rng(study)
     X = rng.normal(size=(ROWS, FEATURES))
     X = (X - X.mean(axis=0)) / X.std(axis=0)
     X = np.vstack([X, -X])
-    signal = fidelity_kernel(feature_map("custom", FEATURES), X) @ rng.normal(size=len(X))
-    return X, signal > np.median(signal)
+    K = qksweep.fidelity_kernel(qksweep.feature_map("custom", FEATURES), X)
+    signal = K @ rng.normal(size=len(X))
+    return qksweep.Dataset(X, signal > np.median(signal))
 
 
+KERNELS = {"model": ["qsvm", "rbf_svm", "poly_svm"], "map": ["zz", "custom"]}
 CASES = {
-    "shuffled": ("map=zz", "map=custom", *RIVALS),
-    "symmetric": (
-        "model._target_=calibration.half +model.side=0",
-        "model=rbf_svm model._target_=calibration.classical_half",
-    ),
-    "engineered": ("map=zz", "map=custom", *RIVALS),
+    "shuffled": (shuffled, KERNELS),
+    "symmetric": (symmetric, {"model": [first_half, second_half]}),
+    "engineered": (engineered, KERNELS),
 }
 
 
-def verdict(case, number):
-    records = []
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        shared = ["data=table", f"data._target_=calibration.{case}", f"+data.study={number}"]
-        shared += [f"features={FEATURES}"]
-        configs = [
-            compose("config", [*shared, *model.split()], return_hydra_config=True)
-            for model in CASES[case]
-        ]
-    choices = [dict(config.pop("hydra").runtime.choices) for config in map(_unlocked, configs)]
-    for seed, scale, i in product(range(5), SCALES, range(len(configs))):
-        configs[i].seed, configs[i].scale = seed, scale
-        job = Job(OmegaConf.to_container(configs[i], resolve=True), choices[i], "calibration")
-        records.append(evaluate(job, start_record(job)))
-        records[-1].run_id = uuid.uuid4().hex
-    table = verdict_table(Study(records), None)
-    return table["verdict"].iloc[-1], (table["verdict"].iloc[:-1] == "better").any()
+@cache
+def specs_of(case):
+    call = Call(data="table", features=FEATURES, scale=SCALES, seed=range(5), **CASES[case][1])
+    return list({str(spec.params): spec for spec in call.specs(Listener())}.values())
 
 
-def _unlocked(config):
-    OmegaConf.set_struct(config, False)
-    return config
+def run_study(specs, data):
+    source = Component("data", "made", Given("made", lambda: data, data), {})
+    sweep = Sweep("calibration")
+    specs = [replace(spec, parts={**spec.parts, "data": source}) for spec in specs]
+    specs.sort(key=lambda spec: spec.settings.seed)
+    return [replace(evaluate(Run(spec, sweep)), run_id=uuid.uuid4().hex) for spec in specs]
+
+
+def judge(records, plan):
+    try:
+        found = verdict_table(Study.of(records, [plan]), None).iloc[-1]
+    except Unfair:
+        return "refused"
+    withheld = found["verdict"] == "inconclusive" and "scores higher, but" in found["conclusion"]
+    return "withheld lead" if withheld else found["verdict"]
+
+
+def verdicts(case, number):
+    rng = np.random.default_rng(number)
+    records = run_study(specs_of(case), CASES[case][0](rng))
+    blanks = [Record(r.name, r.params, r.meaning, status="NOT RUN") for r in records]
+    plan = StoredPlan("calibration", "qksweep", blanks, ended=True)
+    kept = [record for record in records if rng.random() >= LOST]
+    return {"whole": judge(records, plan), "a tenth lost": judge(kept, plan)}
 
 
 if __name__ == "__main__":
@@ -108,9 +121,7 @@ if __name__ == "__main__":
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         for case in CASES:
             count = max(studies // 10, 1) if case == "engineered" else studies
-            results = list(pool.map(verdict, [case] * count, range(count)))
-            print(
-                f"{case}, {count} studies: {dict(Counter(v for v, _ in results))}; "
-                f"'better' in any other row: {sum(other for _, other in results)}",
-                flush=True,
-            )
+            results = list(pool.map(verdicts, [case] * count, range(count)))
+            for state in results[0]:
+                tally = dict(Counter(result[state] for result in results))
+                print(f"{case}, {state}, {count} studies: {tally}", flush=True)

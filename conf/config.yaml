@@ -34,55 +34,56 @@ memory: null
 rerun: false
 dry_run: false
 
-# Options that only some choices take are declared here, so that one sweep can mix the choices.
+# Options that only some choices take are named here, so that one sweep can mix the choices. Each
+# default is that of the chosen function. `--cfg job --resolve` shows them.
 data:
-  path: null
-  files: all
-  target: null
-  positive: null
-  keep: null
-  drop: null
-  categorical: null
-  group: null
-  time: null
-  sheet: null
-  encoding: utf-8
-  decimal: null
+  path: ${default_of:data.path}
+  files: ${default_of:data.files}
+  target: ${default_of:data.target}
+  positive: ${default_of:data.positive}
+  keep: ${default_of:data.keep}
+  drop: ${default_of:data.drop}
+  categorical: ${default_of:data.categorical}
+  group: ${default_of:data.group}
+  time: ${default_of:data.time}
+  sheet: ${default_of:data.sheet}
+  encoding: ${default_of:data.encoding}
+  decimal: ${default_of:data.decimal}
 protocol:
-  reduce: anova
+  reduce: ${default_of:protocol.reduce}
 map:
   reps: ${model.map_reps}
-  entanglement: full
-  steps: 40
-  path: null
+  entanglement: ${default_of:map.entanglement}
+  steps: ${default_of:map.steps}
+  path: ${default_of:map.path}
 model:
-  map_reps: 2
-  layers: 2
-  optimizer: cobyla
-  iterations: 60
-  trees: 100
-  learning_rate: 0.1
-  depth: 3
-  degree: 3
-  column: null
+  map_reps: ${default_of:map.reps}
+  layers: ${default_of:model.layers}
+  optimizer: ${default_of:model.optimizer}
+  iterations: ${default_of:model.iterations}
+  trees: ${default_of:model.trees}
+  learning_rate: ${default_of:model.learning_rate}
+  depth: ${default_of:model.depth}
+  degree: ${default_of:model.degree}
+  column: ${default_of:model.column}
 backend:
-  precision: double
-  shots: null
-  tolerance: 1.0e-6
-  max_bond: 64
-  device: null
-  account: null
-  instance: null
-  budget: 60
-  mode: batch
-  wait: true
-  ledger: qpu
-  optimization_level: 2
-  transpiler_seed: 0
-  layout: null
-  twirling: false
-  dynamical_decoupling: false
-  depolarising_correction: false
+  precision: ${default_of:backend.precision}
+  shots: ${default_of:backend.shots}
+  tolerance: ${default_of:backend.tolerance}
+  max_bond: ${default_of:backend.max_bond}
+  device: ${default_of:backend.device}
+  account: ${default_of:backend.account}
+  instance: ${default_of:backend.instance}
+  budget: ${default_of:backend.budget}
+  mode: ${default_of:backend.mode}
+  wait: ${default_of:backend.wait}
+  ledger: ${default_of:backend.ledger}
+  optimization_level: ${default_of:backend.optimization_level}
+  transpiler_seed: ${default_of:backend.transpiler_seed}
+  layout: ${default_of:backend.layout}
+  twirling: ${default_of:backend.twirling}
+  dynamical_decoupling: ${default_of:backend.dynamical_decoupling}
+  depolarising_correction: ${default_of:backend.depolarising_correction}
 
 hydra:
   job:

@@ -5,6 +5,6 @@ from pathlib import Path
 
 if __name__ == "__main__":
     sys.path.insert(0, str(Path(__file__).parent))
-    from qksweep.query.cli import main
+    from qksweep.cli.query import main
 
     main()

@@ -5,6 +5,6 @@ from pathlib import Path
 
 if __name__ == "__main__":
     sys.path.insert(0, str(Path(__file__).parent))
-    from qksweep.run.cli import main
+    from qksweep.cli.run import main
 
     main()

@@ -199,7 +199,7 @@ def point_client_at(url, patch=setattr):
 if __name__ == "__main__":
     from support import block_other_addresses
 
-    from qksweep.run.cli import main
+    from qksweep.cli.run import main
 
     block_other_addresses()
     point_client_at(os.environ["MOCK_IBM_URL"])

@@ -46,13 +46,13 @@ def _call(main, program, arguments, ok):
 
 
 def run(*arguments, ok=True):
-    from qksweep.run.cli import main
+    from qksweep.cli.run import main
 
     return _call(main, "qksweep", arguments, ok)
 
 
 def ask(*arguments, ok=True):
-    from qksweep.query.cli import main
+    from qksweep.cli.query import main
 
     return _call(main, "qksweep-query", arguments, ok)
 

@@ -1,2 +1,1 @@
 _target_: qksweep.backends.ibm.backend.ibm
-shots: 1024

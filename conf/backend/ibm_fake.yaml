@@ -1,3 +1,2 @@
 _target_: qksweep.backends.ibm.backend.ibm
-shots: 1024
 fake: noisy

@@ -1,2 +1,1 @@
 _target_: qksweep.backends.simulated.Shots
-shots: 1024

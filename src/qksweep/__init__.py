@@ -4,24 +4,30 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from qksweep.version import __version__
+
 if TYPE_CHECKING:
     from qksweep import query
+    from qksweep.api import sweep
     from qksweep.data import Dataset
     from qksweep.errors import InputError
     from qksweep.kernel import Kernel
     from qksweep.maps import feature_map
     from qksweep.models.quantum_svc import QuantumSVC
     from qksweep.simulate import fidelity_kernel
+    from qksweep.spec.declaration import declare
 
-__version__ = "0.1.0"
 __all__ = [
     "Dataset",
     "InputError",
     "Kernel",
     "QuantumSVC",
+    "__version__",
+    "declare",
     "feature_map",
     "fidelity_kernel",
     "query",
+    "sweep",
 ]
 
 # MLflow reads this when it is imported.
@@ -32,8 +38,10 @@ _HOMES = {
     "InputError": "errors",
     "Kernel": "kernel",
     "QuantumSVC": "models.quantum_svc",
+    "declare": "spec.declaration",
     "feature_map": "maps",
     "fidelity_kernel": "simulate",
+    "sweep": "api",
 }
 
 

@@ -1,14 +1,15 @@
-"""Content hashes, and the bounded caches that they key."""
+"""Content hashes, and two ways to keep things by a key: groups and bounded caches."""
 
 import hashlib
 import json
-from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
 
 
 def digest(*parts: Any) -> str:
@@ -22,6 +23,13 @@ def digest(*parts: Any) -> str:
             text = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()
             sha.update(b"%d:%b" % (len(text), text))
     return sha.hexdigest()[:32]
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
 
 
 class Recent(Generic[T]):

@@ -7,6 +7,10 @@ class InputError(ValueError):
     """A setting, file or store cannot be used. The message gives the value and the remedy."""
 
 
+class StoreError(InputError):
+    """The store cannot be read or written. Unlike a failure of one run, this ends a sweep."""
+
+
 class ResultsPending(Exception):
     """A run waits for hardware jobs. The same command collects them later."""
 

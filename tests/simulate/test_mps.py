@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import SMALL, random_circuit, refusal, rows, run
+from support import SMALL, ask, random_circuit, refusal, rows, run
 
 from qksweep import InputError, feature_map
 from qksweep.simulate import CompiledCircuit, Statevectors
@@ -103,3 +103,11 @@ def test_refusals_point_to_the_other_backend(folder):
     assert "backend=mps may do it" in refusal(run, *wide, "map=custom")
     assert "entangles too much" in refusal(run, *wide, "backend=mps", "backend.max_bond=8")
     assert "cannot serve vqc" in refusal(run, "backend=mps", "model=vqc")
+
+
+def test_the_error_bound_is_the_runs_own_whatever_ran_before(folder):
+    sizes = ("train_rows=8", "val_rows=8", "test_rows=200,16", "features=8")
+    run("-m", *sizes, "backend=mps", "map=heisenberg", "scale=0.3", "backend.tolerance=1e-3")
+    many, few = rows("runs")
+    assert few["kernel_error_bound"] < many["kernel_error_bound"]
+    assert "1 of 1" in ask("verify", few["run_id"]).out

@@ -39,7 +39,7 @@ def test_the_commit_is_the_codes_own(checkout, monkeypatch):
     assert git_state(package)["commit"] == "unknown"
     commit = commit_all(checkout)
     monkeypatch.setattr(provenance, "PACKAGE", package)
-    code_hash = provenance.code_hash.__wrapped__
+    code_hash = provenance.code_hash
     before = code_hash()
     (checkout / "README.md").write_text("Other docs")
     assert (git_state(package), code_hash()) == ({"commit": commit, "dirty": "false"}, before)
@@ -57,7 +57,7 @@ def test_a_wheel_knows_its_commit_inside_another_repository(checkout, folder):
     shutil.rmtree(checkout)
     assert commit_all(folder) != commit
     program = f"import sys; sys.path.insert(0, {json.dumps(str(site))})"
-    program += "; from qksweep.run.cli import main; main()"
+    program += "; from qksweep.cli.run import main; main()"
     subprocess.run([sys.executable, "-c", program, "-m", *SMALL], check=True)
     (found,) = rows("runs")
     assert (found["mlflow.source.git.commit"], found["git_dirty"]) == (commit, False)

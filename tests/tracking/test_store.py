@@ -7,10 +7,11 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support import ROOT, ask, client, refusal, rows
+from support import ROOT, SMALL, ask, client, refusal, rows, run
 
 from qksweep import query
-from qksweep.tracking import store
+from qksweep.data.public import breast_cancer
+from qksweep.tracking import encoding, store
 from qksweep.tracking.location import without_password
 
 STORES = sorted((ROOT / "tests" / "stores").glob("*.zip"))
@@ -33,7 +34,7 @@ def test_stores_of_released_versions_open_whole(tmp_path, monkeypatch, archive):
 
 
 def test_each_record_version_has_a_sample_store():
-    assert [path.stem for path in STORES] == [f"v{i + 1}" for i in range(store.RECORD_VERSION)]
+    assert [path.stem for path in STORES] == [f"v{i + 1}" for i in range(encoding.RECORD_VERSION)]
 
 
 def test_records_are_paged(headline, monkeypatch):
@@ -71,3 +72,57 @@ def test_missing_stores_studies_and_artifacts_are_explained(headline, monkeypatc
 )
 def test_passwords_are_hidden(uri):
     assert "cret" not in without_password(f"cannot reach {uri} with s3/cret", uri)
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def test_queries_change_no_byte_of_a_moved_store(headline, monkeypatch, tmp_path):
+    run("-m", "model=rbf_svm", "scale=0.1,1")
+    monkeypatch.chdir(moved := shutil.move(headline, tmp_path / "moved"))
+    before = contents(moved)
+    for name in ("runs", "ablation", "seeds", "compare", "verify"):
+        ask(name)
+    query.report(out=tmp_path / "page")
+    assert contents(moved) == before
+
+
+@pytest.mark.parametrize("name", ["a%20b", "what?", "x#1 y"])
+@pytest.mark.parametrize("uri", ["", "sqlite:///x.db?timeout=60"])
+def test_odd_folder_names_and_options_make_one_store(tmp_path, empty_store, monkeypatch, name, uri):
+    (folder := tmp_path / name).mkdir()
+    database = "x.db" if uri else "mlflow.db"
+    if uri or name != "what?":  # one case creates its store, which is slow
+        shutil.copy(empty_store, folder / database)
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    run(*SMALL)
+    assert "1 of 1" in ask("verify").out
+    assert list(tmp_path.iterdir()) == [folder]
+    assert {path.name for path in folder.iterdir()} == {database, "mlruns", "outputs"}
+
+
+def test_settings_too_long_for_mlflow_are_kept_whole(folder):
+    data = breast_cancer()
+    names = [f"a_rather_long_column_name_{i}" for i in range(500)]
+    wide = data.X.iloc[:, [i % 30 for i in range(500)]].set_axis(names, axis=1)
+    wide.assign(y=data.y).to_csv("t.csv", index=False)
+    run(*SMALL, "data=table", "data.path=t.csv", "data.target=y", f"data.keep=[{','.join(names)}]")
+    assert "1 of 1" in ask("verify").out
+    (facts,) = rows("provenance", rows("runs")[0]["run_id"])
+    assert names[-1] in facts["repeat"] and facts["repeat"].endswith("rerun=true")
+
+
+def test_a_sweep_stores_its_id_and_plan_before_any_run(folder, monkeypatch):
+    def interrupt(run):
+        raise KeyboardInterrupt
+
+    run("-m", *SMALL, "scale=1,2")
+    monkeypatch.setattr("qksweep.engine.engine.evaluate", interrupt)
+    run("-m", *SMALL, "scale=range(1,400)", ok=False)
+    cut_off, whole = store.Store().plans("default")
+    assert [(len(plan.runs), plan.ended) for plan in (whole, cut_off)] == [(2, True), (399, False)]
+    assert {each.tags["sweep"] for each in store.Store().records("default")} == {whole.sweep}
+    assert "qsvm zz scale=10.0 (NOT RUN)" in " ".join(ask("ablation").out.split())
+    assert store.Store().studies() == ["default"]

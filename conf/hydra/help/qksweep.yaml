@@ -25,5 +25,5 @@ template: |
   dry_run=true lists what would run. rerun=true repeats finished runs.
   hydra/launcher=joblib uses all cores. hydra/launcher=submitit_slurm uses a cluster.
 
-  --cfg job prints every setting with its value, and docs/settings.md explains each.
+  --cfg job --resolve prints every setting with its value, and docs/settings.md explains each.
   --hydra-help lists Hydra's own flags.

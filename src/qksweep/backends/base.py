@@ -1,14 +1,38 @@
-"""What a model may ask of a backend."""
+"""What a model, and the engine, may ask of a backend."""
 
 from abc import ABC, abstractmethod
-from typing import Protocol, Self
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import numpy as np
 
+from qksweep.content import Cache
 from qksweep.errors import InputError
 from qksweep.findings import Findings
 from qksweep.simulate import CompiledCircuit
 from qksweep.simulate.readout import ReadOut
+
+
+def _ignore(news: str) -> None:
+    return
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """What the backends of one sweep share. Its `id` is what a QPU budget is counted by."""
+
+    id: str = ""
+    cache: Cache = field(default_factory=Cache)
+    tell: Callable[[str], None] = field(default=_ignore)
+
+
+@dataclass(frozen=True)
+class Work:
+    """A run, as a backend needs to know it to name its cost."""
+
+    perform: Callable[["Backend"], object]  # fit and score a new model on the given backend
+    fits: int  # how often the run does so
 
 
 class FittedKernel(Protocol):
@@ -23,8 +47,7 @@ class FittedKernel(Protocol):
 class Backend(ABC):
     """One instance serves one run, and collects that run's findings."""
 
-    tasks = frozenset({"kernel"})  # of "kernel", "bloch_vectors" and "read_out"
-    rehearsing = False  # if so, a check runs the model through, and the backend only counts
+    serves = frozenset({"kernel"})  # of "kernel", "bloch_vectors" and "read_out"
 
     def __init__(self) -> None:
         self.found = Findings()
@@ -32,16 +55,20 @@ class Backend(ABC):
     def findings(self) -> Findings:
         return self.found
 
-    def check(self, task: str, circuit: CompiledCircuit, train: np.ndarray, unseen: int) -> None:
+    def check(self, need: str, circuit: CompiledCircuit, train: np.ndarray, unseen: int) -> None:
         """Refuse what cannot be done, before any work."""
-        if task not in self.tasks:
-            models = {"bloch_vectors": "projected_qsvm", "read_out": "vqc or qnn"}[task]
+        if need not in self.serves:
+            models = {"bloch_vectors": "projected_qsvm", "read_out": "vqc or qnn"}[need]
             raise InputError(f"This backend cannot serve {models}. Use backend=exact or shots.")
 
-    @classmethod
-    def approve(cls, checked: list[Self], dry_run: bool) -> None:
-        """Refuse a sweep whose runs, though each passed `check`, cannot be done together."""
-        return
+    def cost(self, work: Work) -> Any:
+        """What `work` would spend, in a form that `approve` reads. None if it is free."""
+        return None
+
+    @staticmethod
+    def approve(costs: list[Any], dry_run: bool) -> Iterable[str]:
+        """Describe what these runs cost together, and refuse them if that is too much."""
+        return ()
 
     @abstractmethod
     def kernel(self, circuit: CompiledCircuit, X: np.ndarray) -> FittedKernel: ...
@@ -50,8 +77,9 @@ class Backend(ABC):
         """Shape (rows, qubits, 3)."""
         raise NotImplementedError
 
-    def bound_projected(self, slope: float) -> None:
-        """Told how far a kernel entry moves, at most, for each unit of error in a state."""
+    def bound_error(self, slope: float) -> None:
+        """Log how wrong a kernel of the states so far can be, if an entry moves by at most
+        `slope` for each unit of error in a state."""
         return
 
     def estimate(self, probabilities: np.ndarray) -> np.ndarray:

@@ -1,16 +1,18 @@
 """Backends on the statevector simulator: exact, or with the noise of a finite number of shots."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Protocol
 
 import numpy as np
 from annotated_types import Interval
 
-from qksweep.backends.base import Backend, FittedKernel
-from qksweep.content import Recent, digest
+from qksweep.backends.base import Backend, FittedKernel, Sweep
+from qksweep.content import Cache, digest
 from qksweep.resources import memory_budget
 from qksweep.simulate import CompiledCircuit, Statevectors
 from qksweep.simulate.statevector import Precision, blocks_that_fit
+from qksweep.spec.declaration import declare
 from qksweep.stats.kernels import nearest_psd, off_diagonal
 
 ShotCount = Annotated[int, Interval(ge=1, le=10**9)]
@@ -22,47 +24,27 @@ class States(Protocol):
     def bloch_vectors(self) -> np.ndarray: ...
 
 
-class Remembered:
-    """States that answer a repeated question without simulating again."""
-
-    def __init__(self, states: States) -> None:
-        self.states = states
-        self._own: Recent[np.ndarray] = Recent(2)
-        self._crossed: Recent[np.ndarray] = Recent(1)
-
-    def gram(self) -> np.ndarray:
-        return self._own.get("gram", self.states.gram)
-
-    def bloch_vectors(self) -> np.ndarray:
-        return self._own.get("bloch", self.states.bloch_vectors)
-
-    def against(self, Y: np.ndarray, needed: Any = None) -> np.ndarray:
-        return self._crossed.get(digest(Y), lambda: self.states.against(Y))
+def _has_shots(settings: Mapping[str, Any]) -> bool:
+    return settings.get("shots") is not None
 
 
-# A sweep runs the cells that share a kernel one after another, so one entry is enough. Bloch
-# vectors are asked for twice in a run: for the training rows, and for the others.
-_recent: dict[str, Recent[Remembered]] = {"kernel": Recent(1), "bloch_vectors": Recent(2)}
-
-
+@declare(seeded=_has_shots)
 class Simulated(Backend):
     """With `shots`, every probability p becomes Binomial(shots, p) / shots."""
 
-    def __init__(self, shots: int | None, seed: int) -> None:
+    def __init__(self, shots: int | None, seed: int, sweep: Sweep | None) -> None:
         super().__init__()
-        self.shots = shots
-        self.used: list[States] = []
+        self.shots, self.sweep = shots, sweep
         self._rng = np.random.default_rng([seed, 1])  # a stream apart from the run's other seeds
 
-    @staticmethod
-    def uses_seed(settings: dict) -> bool:
-        return settings.get("shots") is not None
-
     def states(
-        self, task: str, circuit: CompiledCircuit, X: np.ndarray
+        self, need: str, circuit: CompiledCircuit, X: np.ndarray
     ) -> tuple[Any, Callable[[], States]]:
         """What identifies the states besides circuit and rows, and how to make them."""
         raise NotImplementedError
+
+    def answered(self, need: str, states: Any) -> None:
+        """Called with the states behind each answer."""
 
     def kernel(self, circuit: CompiledCircuit, X: np.ndarray) -> FittedKernel:
         exact = self._recall("kernel", circuit, X)
@@ -77,15 +59,59 @@ class Simulated(Backend):
             return probabilities
         return self._rng.binomial(self.shots, probabilities.clip(0, 1)) / self.shots
 
-    def _recall(self, task: str, circuit: CompiledCircuit, X: np.ndarray) -> Remembered:
-        options, make = self.states(task, circuit, X)
-        found = _recent[task].get(digest(circuit.key, X, options), lambda: Remembered(make()))
-        self.used = [*self.used[-1:], found.states]
-        return found
+    def _recall(self, need: str, circuit: CompiledCircuit, X: np.ndarray) -> "_Remembered":
+        options, make = self.states(need, circuit, X)
+        if self.sweep is None:
+            return _Remembered(self, need, make(), None)
+        # Runs that share a kernel come one after another, so one is enough to keep. Bloch vectors
+        # are asked for twice in a run: for the training rows, and for the others.
+        key, keep = digest(circuit.key, X, options), 1 if need == "kernel" else 2
+        states, answers = self.sweep.cache.get(need, key, lambda: (make(), Cache()), keep)
+        return _Remembered(self, need, states, answers)
+
+
+class _Remembered:
+    """One run's view of states, and of `answers` that other runs of its sweep share."""
+
+    def __init__(
+        self, backend: Simulated, need: str, states: States, answers: Cache | None
+    ) -> None:
+        self.backend, self.need, self.states, self.answers = backend, need, states, answers
+
+    def gram(self) -> np.ndarray:
+        return self._answer("gram", "", lambda: (self.states.gram(), self.states))
+
+    def bloch_vectors(self) -> np.ndarray:
+        return self._answer("bloch", "", lambda: (self.states.bloch_vectors(), self.states))
+
+    def against(self, Y: np.ndarray, needed: Any = None) -> np.ndarray:
+        def cross() -> tuple[np.ndarray, States]:
+            own = _twin(self.states)  # states tally their error, and Y must not add to theirs
+            return own.against(Y), own
+
+        return self._answer("against", digest(Y), cross)
+
+    def _answer(
+        self, question: str, key: str, work: Callable[[], tuple[np.ndarray, States]]
+    ) -> np.ndarray:
+        if self.answers is None:
+            values, states = work()
+        else:
+            shared, states = self.answers.get(question, key, work, keep=1)
+            values = shared.copy()
+        self.backend.answered(self.need, states)
+        return values
+
+
+def _twin(states: States) -> States:
+    """It shares their arrays. `copy.copy` alone would leave out those that are not pickled."""
+    twin = copy.copy(states)
+    vars(twin).update(vars(states))
+    return twin
 
 
 class _Sampled:
-    def __init__(self, exact: Remembered, backend: Simulated) -> None:
+    def __init__(self, exact: _Remembered, backend: Simulated) -> None:
         self.exact, self.backend = exact, backend
 
     def gram(self) -> np.ndarray:
@@ -106,26 +132,31 @@ def error_against_exact(K: np.ndarray, exact: np.ndarray) -> dict[str, float]:
 
 
 class _OnStatevectors(Simulated):
-    tasks = frozenset({"kernel", "bloch_vectors", "read_out"})
+    serves = frozenset({"kernel", "bloch_vectors", "read_out"})
     precision: Precision
     memory: float | None
 
-    def check(self, task: str, circuit: CompiledCircuit, train: np.ndarray, unseen: int) -> None:
+    def check(self, need: str, circuit: CompiledCircuit, train: np.ndarray, unseen: int) -> None:
         local = all(max(gate.qubits) - min(gate.qubits) <= 1 for gate in circuit.gates)
         reason = "Its gates join only neighbours, so" if local else "With map.entanglement=linear,"
-        hint = "" if task == "read_out" else f" {reason} backend=mps may do it."
+        hint = "" if need == "read_out" else f" {reason} backend=mps may do it."
         budget, rows = memory_budget(self.memory), len(train)
         blocks_that_fit(circuit.qubits, rows, rows + unseen, self.precision, budget, hint)
 
     def states(
-        self, task: str, circuit: CompiledCircuit, X: np.ndarray
+        self, need: str, circuit: CompiledCircuit, X: np.ndarray
     ) -> tuple[Any, Callable[[], States]]:
         return self.precision, lambda: Statevectors(circuit, X, self.precision, self.memory)
 
 
 class Exact(_OnStatevectors):
-    def __init__(self, precision: Precision = "double", memory: float | None = None) -> None:
-        super().__init__(shots=None, seed=0)
+    def __init__(
+        self,
+        precision: Precision = "double",
+        memory: float | None = None,
+        sweep: Sweep | None = None,
+    ) -> None:
+        super().__init__(shots=None, seed=0, sweep=sweep)
         self.precision, self.memory = precision, memory
 
 
@@ -136,6 +167,7 @@ class Shots(_OnStatevectors):
         seed: int = 42,
         precision: Precision = "double",
         memory: float | None = None,
+        sweep: Sweep | None = None,
     ) -> None:
-        super().__init__(shots, seed)
+        super().__init__(shots, seed, sweep)
         self.precision, self.memory = precision, memory

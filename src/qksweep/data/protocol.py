@@ -23,6 +23,11 @@ class Protocol:
     reduce: Reduction = "anova"
     shuffle: bool = False
 
+    @property
+    def metric(self) -> str:
+        """What choices are made on. The paper's split goes with the paper's metric."""
+        return "balanced_accuracy" if self.split == "counts" else "roc_auc"
+
 
 @dataclass(frozen=True)
 class Matched:

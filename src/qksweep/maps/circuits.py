@@ -11,6 +11,7 @@ from qiskit.circuit import ParameterVector, QuantumCircuit
 from qiskit.circuit.library import pauli_feature_map
 
 from qksweep.errors import InputError
+from qksweep.spec.declaration import declare
 
 Count = Annotated[int, Interval(ge=1, le=1000)]
 Entanglement = Literal["full", "linear", "reverse_linear", "circular", "pairwise", "sca"]
@@ -56,6 +57,7 @@ def custom(features: int, reps: Count = 2) -> QuantumCircuit:
     return circuit
 
 
+@declare(side="classical")
 def product(features: int) -> QuantumCircuit:
     """H and RZ(2xᵢ) on each qubit, so K = ∏ cos²(xᵢ - yᵢ): the control with no entanglement."""
     circuit = QuantumCircuit(features)

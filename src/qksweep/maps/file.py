@@ -7,8 +7,10 @@ from qiskit import qasm3, qpy
 from qiskit.circuit import ParameterVector, QuantumCircuit
 
 from qksweep.errors import InputError
+from qksweep.spec.declaration import declare
 
 
+@declare(operational=("path",), by_content=True)
 def from_file(path: str | None = None) -> QuantumCircuit:
     """Feature i binds the i-th parameter in natural order: x2 comes before x10."""
     if path is None or not (file := Path(path).expanduser()).is_file():

@@ -1,6 +1,4 @@
-"""scikit-learn classifiers.
+"""scikit-learn classifiers."""
 
-A run reads these optional members, besides `fit` and `decision_function` or `predict_proba`:
-`uses_seed(settings)`, `check(train, unseen)` (refuse before any work), `training_scores()` and
-`findings()`.
-"""
+# Raised with the revision of any estimator here, since a user's model may be made of them.
+REVISION = 1

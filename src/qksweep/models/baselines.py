@@ -3,19 +3,20 @@
 from typing import Annotated, Any, Self
 
 import numpy as np
-from annotated_types import Ge, Gt
-from sklearn.base import BaseEstimator, ClassifierMixin
+from annotated_types import Gt, Interval
 
 from qksweep.errors import unknown
 from qksweep.findings import Findings
-from qksweep.models.penalty import C_GRID, Penalty, choose_penalty, draws_splits
+from qksweep.models.base import Model
+from qksweep.models.penalty import C_GRID, choose_penalty, draws_splits
+from qksweep.spec.declaration import declare
+from qksweep.spec.settings import Penalty
 from qksweep.stats.metrics import point_metrics
 
 
-class Logistic(ClassifierMixin, BaseEstimator):
+@declare(seeded=draws_splits)
+class Logistic(Model):
     """Logistic regression, with C chosen by the same rules as the SVMs'."""
-
-    uses_seed = staticmethod(draws_splits)
 
     def __init__(self, C: Penalty = 1.0, seed: int = 42) -> None:
         self.C, self.seed = C, seed
@@ -39,14 +40,18 @@ class Logistic(ClassifierMixin, BaseEstimator):
         return Findings({"chosen_C": self.C_})
 
 
-def random_forest(trees: Annotated[int, Ge(1)] = 100, seed: int = 42) -> Any:
+@declare(nonlinear=True)
+def random_forest(trees: Annotated[int, Interval(ge=1, le=10_000)] = 100, seed: int = 42) -> Any:
     from sklearn.ensemble import RandomForestClassifier
 
     return RandomForestClassifier(trees, random_state=seed)
 
 
+@declare(nonlinear=True, tuned=("learning_rate", "depth"))
 def boosting(
-    learning_rate: Annotated[float, Gt(0)] = 0.1, depth: Annotated[int, Ge(1)] = 3, seed: int = 42
+    learning_rate: Annotated[float, Gt(0)] = 0.1,
+    depth: Annotated[int, Interval(ge=1, le=1000)] = 3,
+    seed: int = 42,
 ) -> Any:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
@@ -55,7 +60,7 @@ def boosting(
     )
 
 
-class Column(ClassifierMixin, BaseEstimator):
+class Column(Model):
     """One input as the score: the named one, or the one with the best training ROC-AUC.
 
     Its direction and its threshold, midway between the class means, come from the training rows.

@@ -7,8 +7,8 @@ from numbers import Real
 from typing import Annotated, Any, Self
 
 import numpy as np
-from annotated_types import Ge
-from sklearn.base import BaseEstimator, ClassifierMixin
+from annotated_types import Interval
+from sklearn.base import BaseEstimator
 from sklearn.svm import SVC
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -16,15 +16,19 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from qksweep.backends.base import FittedKernel
 from qksweep.errors import InputError
 from qksweep.findings import Findings
-from qksweep.models.penalty import Penalty, choose_penalty, draws_splits, svm_path
+from qksweep.models.base import Model
+from qksweep.models.penalty import choose_penalty, draws_splits, svm_path
 from qksweep.resources import memory_budget, require_memory
+from qksweep.spec.declaration import declare
+from qksweep.spec.settings import Penalty
 from qksweep.stats.kernels import diagnose
 
 MAX_GRAM_ROWS = 6000
 KERNEL_COPIES = 5  # of the training kernel, at the peak of the C search and the diagnostics
 
 
-class KernelSVC(ClassifierMixin, BaseEstimator):
+@declare(seeded=draws_splits)
+class KernelSVC(Model):
     """scikit-learn's SVC on a kernel that a subclass computes."""
 
     scale: float
@@ -41,8 +45,6 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
 
     def _fidelity_qubits(self) -> int | None:
         return None
-
-    uses_seed = staticmethod(draws_splits)
 
     def check(self, train: np.ndarray, unseen: int) -> None:
         needed = 8 * len(train) * (KERNEL_COPIES * len(train) + unseen)
@@ -78,6 +80,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
     def findings(self) -> Findings:
         found = diagnose(self.gram_, self.labels_, self._fidelity_qubits())
         found.metrics |= {"chosen_C": self.C_, "support_vectors": len(self.svc_.support_)}
+        found.kernel = self.gram_
         return found
 
     def _against_training(self, X: Any) -> np.ndarray:
@@ -116,6 +119,7 @@ def polynomial(A: np.ndarray, B: np.ndarray, gamma: float, degree: int) -> np.nd
     return cosine**degree
 
 
+@declare(nonlinear=True)
 class RbfSVC(KernelSVC):
     """exp(-γ‖x - y‖²), with γ = scale² / (features · variance of the training inputs)."""
 
@@ -126,7 +130,7 @@ class RbfSVC(KernelSVC):
         return FormulaKernel(partial(gaussian, gamma=self.scale**2 * default_gamma(X)), X)
 
 
-class _DirectRbfSVC(ClassifierMixin, BaseEstimator):
+class _DirectRbfSVC(Model):
     def __init__(self, scale: float, C: float) -> None:
         self.scale, self.C = scale, C
 
@@ -138,6 +142,7 @@ class _DirectRbfSVC(ClassifierMixin, BaseEstimator):
         return self.svc_.decision_function(X)
 
 
+@declare(nonlinear=True, seeded=draws_splits)
 def rbf_svm(scale: float, C: Penalty, seed: int, rows: int) -> BaseEstimator:
     """With many `rows` and a fixed C, libsvm computes entries as it needs them."""
     if rows <= MAX_GRAM_ROWS or isinstance(C, str):
@@ -145,9 +150,7 @@ def rbf_svm(scale: float, C: Penalty, seed: int, rows: int) -> BaseEstimator:
     return _DirectRbfSVC(scale, C)
 
 
-rbf_svm.uses_seed = draws_splits  # type: ignore[attr-defined]
-
-
+@declare(nonlinear=True, tuned=("degree",))
 class PolySVC(KernelSVC):
     """(1 + γ x·y)^degree with the RBF's γ, normalised so that C means the same as elsewhere."""
 
@@ -155,7 +158,7 @@ class PolySVC(KernelSVC):
         self,
         scale: float = 1.0,
         C: Penalty = 1.0,
-        degree: Annotated[int, Ge(1)] = 3,
+        degree: Annotated[int, Interval(ge=1, le=1000)] = 3,
         seed: int = 42,
     ) -> None:
         self.scale, self.C, self.degree, self.seed = scale, C, degree, seed

@@ -5,19 +5,17 @@ last solution, with vectorised loops, is far cheaper than 90 cold fits. The solv
 with second-order pair selection; Fan, Chen and Lin 2005) and stops by the same rule.
 """
 
-from collections.abc import Callable
-from typing import Annotated, Literal
+from collections.abc import Callable, Mapping
 
 import numpy as np
-from annotated_types import Gt
 from numba import njit
 from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 
 from qksweep.errors import InputError
 from qksweep.resources import in_threads
+from qksweep.spec.settings import Penalty
 from qksweep.stats.metrics import point_metrics
 
-Penalty = Annotated[float, Gt(0)] | Literal["cv", "cv_auc", "train"]
 Path = Callable[[np.ndarray, np.ndarray], np.ndarray]  # (fitted rows, scored rows) -> (C, scored)
 
 C_GRID = np.array([0.006, 0.015, 0.03, *(2.0**k for k in range(-4, 11))])
@@ -27,7 +25,7 @@ _INDEX = (1 << 20) - 1
 _EXCLUDED = 1e300
 
 
-def draws_splits(settings: dict) -> bool:
+def draws_splits(settings: Mapping) -> bool:
     return settings["C"] in ("cv", "cv_auc")
 
 

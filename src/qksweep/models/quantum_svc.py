@@ -8,9 +8,11 @@ from qksweep.backends.base import Backend, FittedKernel
 from qksweep.backends.simulated import Exact
 from qksweep.models.encoding import Encoding, Map
 from qksweep.models.kernel_svc import KernelSVC, default_gamma, gaussian
-from qksweep.models.penalty import Penalty
+from qksweep.spec.declaration import declare
+from qksweep.spec.settings import Penalty
 
 
+@declare(side="quantum")
 class QuantumSVC(KernelSVC):
     """An SVM on the fidelity kernel K(x, y) = |<φ(scale · x)|φ(scale · y)>|².
 
@@ -26,7 +28,7 @@ class QuantumSVC(KernelSVC):
         seed: For the splits that choose C.
     """
 
-    _task = "kernel"
+    _need = "kernel"
 
     def __init__(
         self,
@@ -46,7 +48,7 @@ class QuantumSVC(KernelSVC):
     def check(self, train: np.ndarray, unseen: int) -> None:
         super().check(train, unseen)
         encoding = self.encoding(train.shape[1])
-        (self.backend or Exact()).check(self._task, encoding.circuit, encoding(train), unseen)
+        (self.backend or Exact()).check(self._need, encoding.circuit, encoding(train), unseen)
 
     def _fit_kernel(self, X: np.ndarray) -> FittedKernel:
         self.encoding_ = encoding = self.encoding(X.shape[1])
@@ -74,7 +76,7 @@ class ProjectedSVC(QuantumSVC):
     γ = 1 / (3 · qubits · variance of the training rows' expectation values).
     """
 
-    _task = "bloch_vectors"
+    _need = "bloch_vectors"
 
     def _fit_kernel(self, X: np.ndarray) -> FittedKernel:
         return _Projected(self.encoding(X.shape[1]), self.backend or Exact(), X)
@@ -105,5 +107,5 @@ class _Projected:
         # A state that is off by an angle a moves each Bloch vector by at most 2a, and
         # exp(-γd²) is nowhere steeper than √(2γ/e).
         qubits = self.encoding.circuit.qubits
-        self.backend.bound_projected(2 * np.sqrt(qubits * 2 * self.gamma / np.e))
+        self.backend.bound_error(2 * np.sqrt(qubits * 2 * self.gamma / np.e))
         return gaussian(projected, self.training, self.gamma)

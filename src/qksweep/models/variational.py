@@ -5,18 +5,19 @@ from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from annotated_types import Ge
+from annotated_types import Interval
 from qiskit.circuit.library import real_amplitudes
-from sklearn.base import BaseEstimator, ClassifierMixin
 
 from qksweep.backends.base import Backend
 from qksweep.backends.simulated import Exact
 from qksweep.errors import InputError
 from qksweep.findings import Findings
+from qksweep.models.base import Model
 from qksweep.models.encoding import Encoding, Map
 from qksweep.resources import memory_budget, require_memory
 from qksweep.simulate import CompiledCircuit
 from qksweep.simulate.readout import ReadOut
+from qksweep.spec.declaration import declare
 
 Probabilities = Callable[[np.ndarray], np.ndarray]  # (settings, weights) -> (settings, rows)
 
@@ -29,7 +30,8 @@ def _ansatz(qubits: int, layers: int) -> CompiledCircuit:
     return CompiledCircuit(real_amplitudes(qubits, reps=layers))
 
 
-class VariationalClassifier(ClassifierMixin, BaseEstimator):
+@declare(side="quantum")
+class VariationalClassifier(Model):
     """Minimises cross-entropy in bits, for labels 0 and 1.
 
     Args:
@@ -43,9 +45,9 @@ class VariationalClassifier(ClassifierMixin, BaseEstimator):
         map: Map = "zz",
         scale: float = 0.1,
         readout: Literal["first", "parity"] = "first",
-        layers: Annotated[int, Ge(1)] = 2,
+        layers: Annotated[int, Interval(ge=1, le=100)] = 2,
         optimizer: Literal["cobyla", "adam"] = "cobyla",
-        iterations: Annotated[int, Ge(1)] = 60,
+        iterations: Annotated[int, Interval(ge=1, le=100_000)] = 60,
         decimals: int | None = None,
         backend: Backend | None = None,
         seed: int = 42,

@@ -25,6 +25,7 @@ class Difference:
     low: float
     high: float
     detectable: float  # the smallest true difference that is found four times in five
+    comparisons: int = 1
 
     def verdict(self, margin: float) -> str:
         if -margin < self.low and self.high < margin:
@@ -56,4 +57,10 @@ def paired_difference(
     half = max(3 / units, *(error * quantile for error, quantile, _ in errors))
     detectable = max(half, *(error * (quantile + power) for error, quantile, power in errors))
     mean = float(np.mean(by_split))
-    return Difference(mean, float(mean - half), float(mean + half), float(detectable))
+    low, high = np.clip([mean - half, mean + half], -1, 1).tolist()  # scores lie between 0 and 1
+    return Difference(mean, low, high, min(float(detectable), 1.0), comparisons)
+
+
+def beats(lead: float, resampled: np.ndarray) -> bool:
+    """Whether a lead in score is more than the choice of test rows can explain."""
+    return bool(lead > ndtri(1 - ALPHA / 2) * np.nanstd(resampled, ddof=1) + 1e-12)

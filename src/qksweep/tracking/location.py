@@ -6,24 +6,38 @@ import sqlite3
 import tempfile
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
+
+from sqlalchemy import make_url
 
 SQLITE = "sqlite:///"
 BESIDE_STORE = "qksweep.artifacts_beside_store"
 
 
 def tracking_uri() -> str:
-    uri = os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}mlflow.db"
-    return SQLITE + str(Path(uri[len(SQLITE) :]).resolve()) if uri.startswith(SQLITE) else uri
+    """For SQLite, with an absolute path, as MLflow keeps one connection for each URI."""
+    if (file := database_file()) is None:
+        return _given_uri()
+    _, mark, options = _given_uri().partition("?")
+    return SQLITE + _escaped(file) + mark + options
 
 
 def database_file() -> Path | None:
-    uri = tracking_uri()
-    return Path(uri[len(SQLITE) :]) if uri.startswith(SQLITE) else None
+    uri = _given_uri()
+    return Path(str(make_url(uri).database)).resolve() if uri.startswith(SQLITE) else None
 
 
 def store_exists() -> bool:
     return (file := database_file()) is None or file.exists()
+
+
+def _given_uri() -> str:
+    return os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}mlflow.db"
+
+
+def _escaped(path: Path) -> str:
+    """SQLAlchemy and MLflow read a path as part of a URL."""
+    return re.sub("[%?#]", lambda match: quote(match[0]), str(path))
 
 
 def without_password(text: str, uri: str) -> str:
@@ -40,12 +54,16 @@ def create_database(database: Path) -> None:
     from mlflow import MlflowClient
 
     with tempfile.TemporaryDirectory(prefix=".mlflow-new-", dir=database.parent) as folder:
-        MlflowClient(f"{SQLITE}{folder}/new.db")
+        MlflowClient(SQLITE + _escaped(Path(folder, "new.db")))
         Path(folder, "new.db").replace(database)
 
 
-def artifact_folder(database: Path, name: str) -> str:
-    return str(database.parent / "mlruns" / name)
+def artifact_root(database: Path) -> Path:
+    return database.parent / "mlruns"
+
+
+def artifact_location(database: Path, name: str) -> str:
+    return _escaped(artifact_root(database) / name)
 
 
 def follow_move(database: Path) -> None:
@@ -61,7 +79,7 @@ def follow_move(database: Path) -> None:
             (BESIDE_STORE,),
         )
         for study, old, name in studies.fetchall():
-            if old != (new := artifact_folder(database, name)):
+            if old != (new := artifact_location(database, name)):
                 db.execute(
                     "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?",
                     (new, study),

@@ -1,42 +1,37 @@
 """What one run leaves behind, and the formats of its artifacts."""
 
 import io
-import json
-import re
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-RECORD_VERSION = 1
+from qksweep.content import digest
+from qksweep.spec.meaning import Meaning
+
+RECORD_VERSION = 2
 COMMIT = "mlflow.source.git.commit"
-CONFIG, PREDICTIONS, KERNEL, DETAILS = (
-    "config.yaml",
-    "predictions.csv",
-    "kernel.npz",
-    "details.json",
-)
+CONFIG = "config.yaml"
+PREDICTIONS = "predictions.csv"
+KERNEL = "kernel.npz"
+DETAILS = "details.json"
+REPEAT = "repeat.txt"  # only if the command is too long for its tag, which then holds this name
 KERNEL_ROWS = 200
 WARNING = "warning."
 
-# Params that queries choose on validation rows. Any other difference makes a separate model.
-TUNED = ("scale", "C", "model.learning_rate", "model.depth", "model.degree")
-
-# Params that say where or how a run is done, not what it computes. Files count by their content,
-# and `seed` through the `seeds.*` that follow it.
-OPERATIONAL = frozenset(
-    {"study", "seed", "data.path", "map.path", "backend.max_bond"}
-    | {f"backend.{key}" for key in ("account", "instance", "budget", "wait", "mode", "ledger")}
-)
+# MLflow cuts longer values short.
+LONGEST_PARAM = 6000
+LONGEST_TAG = 8000
 
 
-@dataclass
+@dataclass(eq=False)
 class Record:
     name: str
     params: dict[str, Any]
-    tags: dict[str, str]
+    meaning: Meaning
+    tags: dict[str, str] = field(default_factory=dict)
     metrics: dict[str, float] = field(default_factory=dict)
     curves: dict[str, list[float]] = field(default_factory=dict)
     artifacts: dict[str, bytes] = field(default_factory=dict)
@@ -48,45 +43,51 @@ class Record:
     def warnings(self) -> list[str]:
         return [text for key, text in sorted(self.tags.items()) if key.startswith(WARNING)]
 
+    @property
+    def rows(self) -> tuple[str, ...]:
+        """The hashes of its training, validation and test rows."""
+        return tuple(self.tags[f"{split}_hash"] for split in ("train", "val", "test"))
 
-def headline_metric(params: Mapping[str, Any]) -> str:
-    return "balanced_accuracy" if params.get("protocol") == "paper" else "roc_auc"
+    def context(self, tuned: Collection[str] = ()) -> tuple:
+        """Its data, its protocol and their revisions. Only runs that share these are compared."""
+        meaning = self.meaning
+        protocol = sorted((k, str(v)) for k, v in meaning.protocol.items() if k not in tuned)
+        revisions = (meaning.revisions.get("protocol"), meaning.revisions.get("scoring"))
+        return meaning.data_hash, tuple(protocol), revisions
+
+    @property
+    def data_settings(self) -> str:
+        """How the data was asked for, whatever it turned out to hold. Unset options add nothing."""
+        asked = {k: v for k, v in self.params.items() if k.partition(".")[0] == "data"}
+        return digest({key: value for key, value in asked.items() if value is not None})
+
+    @property
+    def request(self) -> str:
+        """Equal for runs that one command asks for, even after its files have changed."""
+        settings = {k: v for k, v in self.meaning.settings.items() if k != "circuit"}
+        return digest(settings, self.data_settings, self.params.get("map.path"))
+
+
+@dataclass(eq=False)
+class StoredPlan:
+    """All the runs that one sweep set out to have, as records without results."""
+
+    sweep: str
+    command: str
+    runs: list[Record]
+    started: float = field(default_factory=time.time)
+    ended: bool = False
+
+
+def given_groups(config: Mapping[str, Any]) -> list[str]:
+    """The groups of a stored config that were objects in a Python session."""
+    return [
+        group for group in config["choices"] if group in config and "_target_" not in config[group]
+    ]
 
 
 def with_interval(values: Mapping[str, Any], key: str) -> str:
     return f"{values[key]:.3f} [{values[key + '_ci_low']:.3f}, {values[key + '_ci_high']:.3f}]"
-
-
-def param_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def param_value(text: str) -> Any:
-    """The inverse of `param_text`. What it would not have written stays text, like 1e3."""
-    try:
-        value = json.loads(text)
-    except ValueError:
-        return text
-    return value if param_text(value) == text else text
-
-
-def override(key: str, value: Any) -> str:
-    """`key=value` as Hydra's command line reads it."""
-    return f"{key}={_hydra_text(value)}"
-
-
-def _hydra_text(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{','.join(map(_hydra_text, value))}]"
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{k}:{_hydra_text(v)}" for k, v in value.items()) + "}"
-    if not isinstance(value, str):
-        return param_text(value)
-    if re.fullmatch(r"(?!(true|false|null|nan|inf)$)[a-z_/][\w./-]*", value, re.I | re.A):
-        return value
-    return (
-        "'" + re.sub(r"(\\*)('|\$\{|$)", lambda m: m[1] * 2 + (m[2] and "\\" + m[2]), value) + "'"
-    )
 
 
 def pack_kernel(K: np.ndarray) -> bytes:

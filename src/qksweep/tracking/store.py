@@ -1,136 +1,114 @@
-"""Write records to MLflow and read them back."""
+"""Write records and plans to MLflow, and read them back."""
 
 import os
 import platform
 import re
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import psutil
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, ViewType
+from mlflow.entities import Experiment, Metric, Param, ViewType
 from mlflow.exceptions import MlflowException
 
 from qksweep.content import digest
-from qksweep.errors import InputError
-from qksweep.tracking import location
-from qksweep.tracking.record import RECORD_VERSION, Record, param_text, param_value
+from qksweep.errors import StoreError
+from qksweep.spec.text import param_text
+from qksweep.tracking import encoding, location
+from qksweep.tracking.failures import explained
+from qksweep.tracking.record import LONGEST_PARAM, Record, StoredPlan
 
 PAGE = 1000
-
-
-class StoreError(InputError):
-    pass
+PLANS = "qksweep plans"  # an experiment of their own, so that a study holds nothing but runs
+BUILT_IN_STUDY = "0"  # every store has this experiment, named Default
 
 
 class Store:
-    """The store at MLFLOW_TRACKING_URI, or else `mlflow.db` in the working directory."""
+    """The store at MLFLOW_TRACKING_URI, or else `mlflow.db` in the working directory.
 
-    def __init__(self, create: bool = False) -> None:
+    Unless it is opened for `writing`, no byte of it changes.
+    """
+
+    def __init__(self, writing: bool = False) -> None:
         os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"  # it would print a password
         os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
         self._uri = uri = location.tracking_uri()
         self.name = location.without_password(uri, uri)
         self._file = location.database_file()
-        self._study_ids: dict[str, str] = {}
-        if not (create or location.store_exists()):
+        self._studies: dict[str, Experiment] = {}
+        if not (writing or location.store_exists()):
             raise StoreError(
                 f"There is no store at {self._file}, so there are no studies. Run a sweep in this "
                 "folder, go to the folder where one ran, or set MLFLOW_TRACKING_URI."
             )
-        with self._explained():
+        with explained(uri):
             if self._file and not self._file.exists():
                 with self._lock("create"):
                     if not self._file.exists():
                         location.create_database(self._file)
             self._client = MlflowClient(uri)
-            if self._file:
+            if self._file and writing:
                 location.follow_move(self._file)
 
     def studies(self) -> list[str]:
-        with self._explained():
+        with explained(self._uri):
             found = self._client.search_experiments(max_results=PAGE)
-        return sorted(each.name for each in found if each.experiment_id != "0")
+        return sorted(
+            each.name
+            for each in found
+            if each.name != PLANS
+            and (each.experiment_id != BUILT_IN_STUDY or any(self.records(each.name)))
+        )
 
-    def study_id(self, study: str, create: bool = False) -> str | None:
-        if study in self._study_ids:
-            return self._study_ids[study]
-        with self._explained():
-            found = self._client.get_experiment_by_name(study)
-            if found is None and create:
-                self._create_study(study)
-                found = self._client.get_experiment_by_name(study)
-        if found is None:
-            return None
-        if found.lifecycle_stage == "deleted":
-            raise StoreError(
-                f"The study {study!r} was deleted, and MLflow keeps its name. Restore it with "
-                f"`mlflow experiments restore -x {found.experiment_id}`, or name another study."
-            )
-        return self._study_ids.setdefault(study, found.experiment_id)
-
-    def write(self, study: str, record: Record, replace: bool = False) -> Record:
+    def write(self, record: Record, replace: bool = False) -> Record:
         """Store `record`, and mark it FINISHED last. If its twin got there first, return that."""
-        study_id, client = self.study_id(study, create=True), self._client
-        identity = record.tags.get("identity")
-        with self._explained(), self._lock(str(identity)[:1]):
-            if identity and not replace:
+        study, identity, client = record.params["study"], record.meaning.identity, self._client
+        study_id = self._made(study).experiment_id
+        with explained(self._uri), self._lock(identity[:1]):
+            if not replace:
                 twins = self.records(study, status="FINISHED", identity=identity)
                 if twin := next(twins, None):
                     return twin
-            tags = record.tags | {"record_version": str(RECORD_VERSION), "process": _process()}
-            run = client.create_run(str(study_id), int(record.started * 1000), tags, record.name)
-            record.run_id, now = run.info.run_id, int(time.time() * 1000)
-            series = {key: [value] for key, value in record.metrics.items()} | record.curves
-            metrics = [
-                Metric(key, float(value), now, step)
-                for key, values in series.items()
-                for step, value in enumerate(values)
-            ]
-            params = [Param(key, param_text(value)) for key, value in record.params.items()]
+            tags = encoding.record_tags(record) | {"process": _process()}
+            run = client.create_run(study_id, int(record.started * 1000), tags, record.name)
+            record.run_id = run.info.run_id
             with tempfile.TemporaryDirectory() as folder:
                 for name, data in record.artifacts.items():
                     Path(folder, name).write_bytes(data)
                 client.log_artifacts(record.run_id, folder)
-            client.log_batch(record.run_id, metrics, params, synchronous=True)
+            params = [Param(k, param_text(v)[:LONGEST_PARAM]) for k, v in record.params.items()]
+            client.log_batch(record.run_id, _metrics(record), params, synchronous=True)
             client.set_terminated(record.run_id, record.status)
         return record
 
-    def records(self, study: str, status: str = "", identity: str = "") -> Iterator[Record]:
-        """Newest first, without deleted runs, curves or artifacts.
-
-        Only our own words and hashes enter the filter: MLflow cannot quote users' text reliably.
-        """
-        if (study_id := self.study_id(study)) is None:
-            return
+    def records(
+        self, study: str, status: str = "", identity: str = "", deleted_too: bool = False
+    ) -> Iterator[Record]:
+        """Newest first, without curves or artifacts."""
         tests = {"attributes.status": status, "tags.identity": identity}
-        wanted = " AND ".join(f"{key} = '{value}'" for key, value in tests.items() if value)
-        token = None
-        while True:
-            with self._explained():
-                page = self._client.search_runs(
-                    [study_id], wanted, ViewType.ACTIVE_ONLY, PAGE, page_token=token
-                )
-            yield from (_record(run) for run in page if "record_version" in run.data.tags)
-            if not (token := page.token):
-                return
+        for run in self._search(self._study(study), tests, deleted_too):
+            yield encoding.record_from(run)
 
     def record(self, run_id: str) -> Record | None:
-        with self._explained():
+        with explained(self._uri):
             try:
-                return _record(self._client.get_run(run_id))
+                run = self._client.get_run(run_id)
             except MlflowException as error:
-                if error.error_code != "RESOURCE_DOES_NOT_EXIST":
-                    raise
-        return None
+                if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+                    return None
+                raise
+        return encoding.record_from(run) if "repeat" in run.data.tags else None
 
     def artifact(self, run_id: str, name: str) -> bytes:
-        with self._explained(), tempfile.TemporaryDirectory() as folder:
+        if self._file:  # a store that was moved or copied still names its old place
+            for path in location.artifact_root(self._file).glob(f"*/{run_id}/artifacts/{name}"):
+                return path.read_bytes()
+        with explained(self._uri), tempfile.TemporaryDirectory() as folder:
             try:
                 return Path(self._client.download_artifacts(run_id, name, folder)).read_bytes()
             except (OSError, MlflowException):
@@ -141,30 +119,100 @@ class Store:
                 ) from None
 
     def curve(self, run_id: str, name: str) -> list[float]:
-        with self._explained():
+        with explained(self._uri):
             points = self._client.get_metric_history(run_id, name)
         return [value for _, value in sorted({p.step: p.value for p in points}.items())]
 
-    def close_abandoned(self, study: str, identities: set[str]) -> None:
+    def write_plan(self, study: str, plan: StoredPlan) -> str:
+        """Returns what `end_plan` takes."""
+        tags = encoding.plan_tags(plan) | {"study": study, "of": _mark(self._made(study))}
+        plans, started = self._made(PLANS).experiment_id, int(plan.started * 1000)
+        with explained(self._uri):
+            run = self._client.create_run(plans, started, tags, f"{study} {plan.sweep}")
+        return str(run.info.run_id)
+
+    def end_plan(self, handle: str) -> None:
+        with explained(self._uri):
+            self._client.set_terminated(handle)
+
+    def plans(self, study: str) -> list[StoredPlan]:
+        """Newest first. Deleting a plan does not undo it."""
+        if (found := self._study(study)) is None:
+            return []
+        runs = self._search(self._study(PLANS), {"tags.of": _mark(found)}, deleted_too=True)
+        return [encoding.plan_from(run) for run in runs]
+
+    def close_abandoned(self, study: str, identities: Collection[str]) -> None:
         """Mark as KILLED each RUNNING run whose writer is gone.
 
         A process on another host cannot be asked. Its run is closed if this sweep covers the same
-        cell; should it be alive after all, it still marks the run FINISHED itself.
+        one; should it be alive after all, it still marks the run FINISHED itself.
         """
         for record in list(self.records(study, status="RUNNING")):
             host, pid, _ = record.tags["process"].rsplit(" ", 2)
-            gone = _process(int(pid)) != record.tags["process"]
-            if gone if host == platform.node() else record.tags.get("identity") in identities:
-                with self._explained():
+            if host == platform.node():
+                abandoned = _process(int(pid)) != record.tags["process"]
+            else:
+                abandoned = record.meaning.identity in identities
+            if abandoned:
+                with explained(self._uri):
                     self._client.set_terminated(record.run_id, "KILLED")
 
-    def _create_study(self, study: str) -> None:
-        tags, folder = {"mlflow.experimentKind": "custom_model_development"}, None
+    def _search(
+        self, study: Experiment | None, tests: dict[str, str], deleted_too: bool
+    ) -> Iterator[Any]:
+        """Only our own words and hashes enter `tests`: MLflow cannot quote users' text reliably."""
+        wanted = " AND ".join(f"{key} = '{value}'" for key, value in tests.items() if value)
+        view, token = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY, None
+        while study:
+            with explained(self._uri):
+                page = self._client.search_runs(
+                    [study.experiment_id], wanted, view, PAGE, page_token=token
+                )
+            yield from (run for run in page if "record_version" in run.data.tags)
+            if not (token := page.token):
+                return
+
+    def _study(self, name: str) -> Experiment | None:
+        if name not in self._studies:
+            with explained(self._uri):
+                found = self._client.get_experiment_by_name(name)
+            if found is None:
+                return None
+            if found.lifecycle_stage == "deleted":
+                other = "" if name == PLANS else ", or name another study"
+                raise StoreError(
+                    f"The experiment {name!r} was deleted, and MLflow keeps its name. Restore it "
+                    f"with `mlflow experiments restore -x {found.experiment_id}`{other}."
+                )
+            self._studies[name] = found
+        return self._studies[name]
+
+    def _made(self, name: str) -> Experiment:
+        """The study, created if need be. On SQLite, its artifacts go beside the database."""
+        found = self._study(name)
+        if found and (found.experiment_id != BUILT_IN_STUDY or found.tags):
+            return found
+        tags, place = {"mlflow.experimentKind": "custom_model_development"}, None
         if self._file:
-            name = f"{re.sub(r'[^A-Za-z0-9_-]', '_', study)[:40]}-{digest(study)[:6]}"
-            tags[location.BESIDE_STORE], folder = name, location.artifact_folder(self._file, name)
+            folder = f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:40]}-{digest(name)[:6]}"
+            tags[location.BESIDE_STORE] = folder
+            place = location.artifact_location(self._file, folder)
+        with explained(self._uri):
+            if found is None:
+                self._create(name, place, tags)
+            elif self._file and not self._client.search_runs([BUILT_IN_STUDY], "", ViewType.ALL, 1):
+                for key, value in tags.items():  # nobody else has used it, so it can be moved
+                    self._client.set_experiment_tag(BUILT_IN_STUDY, key, value)
+                location.follow_move(self._file)
+        self._studies.pop(name, None)
+        made = self._study(name)
+        assert made
+        return made
+
+    def _create(self, name: str, place: str | None, tags: dict[str, str]) -> None:
         try:
-            self._client.create_experiment(study, folder, tags)
+            self._client.create_experiment(name, place, tags)
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":  # another sweep was quicker
                 raise
@@ -173,35 +221,24 @@ class Store:
         """Twins share a lock, while most other runs can be written side by side."""
         if self._file is None:
             return nullcontext()
-        (folder := Path(location.artifact_folder(self._file, ".locks"))).mkdir(
-            parents=True, exist_ok=True
-        )
+        folder = location.artifact_root(self._file) / ".locks"
+        folder.mkdir(parents=True, exist_ok=True)
         return FileLock(folder / name, poll_interval=0.002)
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except StoreError:
-            raise
-        except Exception as error:  # from MLflow, SQLAlchemy, a driver, HTTP or the disk
-            cause = location.without_password(" ".join(str(error).split()), self._uri)
-            raise StoreError(f"Cannot use the store {self.name}: {_remedy(cause)}") from None
+
+def _mark(study: Experiment) -> str:
+    """It outlasts a renaming, and a later study of the same name has another."""
+    return f"{study.experiment_id}-{study.creation_time}"
 
 
-def _remedy(cause: str) -> str:
-    if version := re.search(r"out-of-date database schema \(found version (\w+)", cause):
-        import mlflow.store.db_migrations as migrations
-
-        if any(Path(migrations.__file__).parent.glob(f"versions/{version[1]}*")):
-            return "an older MLflow wrote it. Back it up, then run `mlflow db upgrade <its URI>`."
-        return "a newer MLflow wrote it. Run `pip install --upgrade mlflow`."
-    if re.search("No space left|disk is full|disk I/O|quota exceeded|too large", cause):
-        return "the disk is full. Free some space and repeat the command; finished runs are kept."
-    return (
-        f"{cause[:300].rstrip('.')}. Check MLFLOW_TRACKING_URI and that the store is reachable, "
-        "then repeat the command; finished runs are kept."
-    )
+def _metrics(record: Record) -> list[Metric]:
+    series = {key: [value] for key, value in record.metrics.items()} | record.curves
+    now = int(time.time() * 1000)
+    return [
+        Metric(key, float(value), now, step)
+        for key, values in series.items()
+        for step, value in enumerate(values)
+    ]
 
 
 def _process(pid: int | None = None) -> str:
@@ -212,18 +249,3 @@ def _process(pid: int | None = None) -> str:
         return f"{platform.node()} {process.pid} {process.create_time():.0f}" if alive else ""
     except psutil.Error:
         return ""
-
-
-def _record(run: Any) -> Record:
-    tags = run.data.tags
-    if int(tags.get("record_version", 0)) > RECORD_VERSION:
-        raise StoreError(
-            f"Run {run.info.run_id} has record version {tags['record_version']}, and this qksweep "
-            f"reads up to {RECORD_VERSION}. Upgrade qksweep."
-        )
-    params = {k: v if k == "study" else param_value(v) for k, v in run.data.params.items()}
-    status = run.info.status if run.info.lifecycle_stage == "active" else "DELETED"
-    return Record(
-        run.info.run_name, params, tags, run.data.metrics,
-        status=status, started=run.info.start_time / 1000, run_id=run.info.run_id,
-    )  # fmt: skip

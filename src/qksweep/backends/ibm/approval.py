@@ -1,5 +1,6 @@
 """Price a whole sweep before any job is submitted, and refuse what it cannot afford."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,7 +37,8 @@ class _Order:
         return np.sum(costs, axis=0)
 
 
-def approve(runs: list[list[Demand]], dry_run: bool) -> None:
+def approve(runs: list[list[Demand]], dry_run: bool) -> Iterator[str]:
+    """Yields the plan in words, and then raises if it is too dear."""
     paid_runs = sum(any(d.collector.service.paid for d in demands) for demands in runs)
     demands = [demand for run in runs for demand in run]
     budget = min((d.collector.budget for d in demands if d.collector.service.paid), default=0)
@@ -49,10 +51,10 @@ def approve(runs: list[list[Demand]], dry_run: bool) -> None:
                 collector.settle()
         orders = _orders(demands)
     for order in orders:
-        _announce(order, offline)
+        yield from _described(order, offline)
     if not (seconds := _seconds(orders)):
         return
-    print(f"The sweep needs at most about {seconds:,.0f} QPU seconds; its budget is {budget:g}.")
+    yield f"The sweep needs at most about {seconds:,.0f} QPU seconds; its budget is {budget:g}."
     paid = [order for order in orders if order.collector.service.paid]
     limits = {f"backend.budget={budget:g}": budget}
     for service in () if offline else {order.collector.service for order in paid}:
@@ -66,7 +68,7 @@ def approve(runs: list[list[Demand]], dry_run: bool) -> None:
         )
         if not dry_run:
             raise InputError(refusal)
-        print(refusal)
+        yield refusal
 
 
 def _orders(demands: list[Demand]) -> list[_Order]:
@@ -87,21 +89,24 @@ def _seconds(orders: list[_Order]) -> float:
     return float(sum(order.cost[1] for order in orders if order.collector.service.paid))
 
 
-def _announce(order: _Order, offline: bool) -> None:
+def _described(order: _Order, offline: bool) -> Iterator[str]:
     experiment = order.collector.experiment
     stand_in = offline and experiment.service.paid
     facts = experiment.transpiled(Local().device(STAND_IN, 0) if stand_in else None)[1]
     order.duration = facts["duration"]
     jobs, seconds = order.cost
-    device = facts["device"] + " (a stand-in)" * (stand_in and facts["device"] == STAND_IN)
-    print(
+    device = facts["device"]
+    if stand_in and device == STAND_IN:
+        device += " (a stand-in)"
+    ending = "." if experiment.service.paid else " if it were real."
+    yield (
         f"Plan for {device}: up to {sum(order.rounds):,} circuits of {experiment.shots} shots, "
         f"depth {facts['depth']}, {facts['two_qubit_gates']} two-qubit gates, {jobs:.0f} jobs, "
-        f"about {seconds:,.0f} QPU seconds{' if it were real' * (not experiment.service.paid)}."
+        f"about {seconds:,.0f} QPU seconds{ending}"
     )
     survival = 1.0 if experiment.sampling.fake == "noiseless" else facts["survival"]
     for warning in _drowning(order.exact, survival, experiment.shots):
-        print(f"Warning: {warning}")
+        yield f"Warning: {warning}"
 
 
 def _drowning(exact: list[np.ndarray], survival: float, shots: int) -> list[str]:

@@ -1,6 +1,6 @@
 """The backends `ibm` and `ibm_fake`: which entries are measured, and what is made of the counts."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations_with_replacement, product
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,7 +9,7 @@ import numpy as np
 from annotated_types import Ge, Interval
 from qiskit.circuit import QuantumCircuit
 
-from qksweep.backends.base import Backend
+from qksweep.backends.base import Backend, Sweep, Work
 from qksweep.backends.ibm import services
 from qksweep.backends.ibm.approval import Demand, approve
 from qksweep.backends.ibm.circuits import in_sequence
@@ -22,6 +22,7 @@ from qksweep.errors import InputError
 from qksweep.findings import Findings
 from qksweep.simulate import CompiledCircuit, fidelity_kernel
 from qksweep.simulate.readout import ReadOut
+from qksweep.spec.declaration import declare
 from qksweep.stats.kernels import nearest_psd, off_diagonal
 
 EXACT_QUBITS = 18  # up to here, the exact kernel is cheap enough to compare with
@@ -33,7 +34,7 @@ Shots = Annotated[int, Interval(ge=1, le=100_000)]
 class Sampler(Backend):
     """What the real and the fake device share, which is all but the service."""
 
-    tasks = frozenset({"kernel", "read_out"})
+    serves = frozenset({"kernel", "read_out"})
 
     def __init__(
         self,
@@ -46,25 +47,23 @@ class Sampler(Backend):
         super().__init__()
         self.service, self.sampling, self.root = service, sampling, Path(ledger).expanduser()
         self.correct, self.collecting = depolarising_correction, collecting
-        self.demands: list[Demand] = []
         self._used: dict[str, tuple[Entry, Collector]] = {}
         self._shots: set[int] = set()
 
-    def check(self, task: str, circuit: CompiledCircuit, train: np.ndarray, unseen: int) -> None:
-        super().check(task, circuit, train, unseen)
-        if self.rehearsing:  # a second check is a fold of cross-validation
-            raise InputError("folds would multiply the QPU time. Use folds=0 with this backend.")
-        entries = unseen if task == "read_out" else len(train) * (len(train) // 2 + unseen)
-        if entries > MAX_ENTRIES:
-            raise InputError(
-                f"This run needs {entries:,} circuits, and the limit is {MAX_ENTRIES:,}. Use fewer "
-                "train_rows, val_rows and test_rows, as +experiment=ibm_smoke does."
-            )
-        self.rehearsing = True
+    def check(self, need: str, circuit: CompiledCircuit, train: np.ndarray, unseen: int) -> None:
+        super().check(need, circuit, train, unseen)
+        _require_few(unseen if need == "read_out" else len(train) * (len(train) // 2 + unseen))
 
-    @classmethod
-    def approve(cls, checked: list[Any], dry_run: bool) -> None:
-        approve([backend.demands for backend in checked], dry_run)
+    def cost(self, work: Work) -> list[Demand]:
+        if work.fits > 1:
+            raise InputError("folds would multiply the QPU time. Use folds=0 with this backend.")
+        rehearsal = _Rehearsal(self)
+        work.perform(rehearsal)
+        return rehearsal.demands
+
+    @staticmethod
+    def approve(costs: list[list[Demand]], dry_run: bool) -> Iterator[str]:
+        return approve(costs, dry_run)
 
     def kernel(self, circuit: CompiledCircuit, X: np.ndarray) -> "_Measured":
         return _Measured(self, circuit, X)
@@ -96,11 +95,13 @@ class Sampler(Backend):
         hit: Callable[[int], bool],
         exact: np.ndarray | None = None,
     ) -> dict[str, float]:
-        """The share of hits for each key. A rehearsal gives only those that are already known."""
-        if self.rehearsing:
-            self.demands.append(Demand(collector, set(wanted), exact))
-        else:
-            collector.measure(wanted)
+        """The share of hits for each key. `exact` is what they would be without noise."""
+        collector.measure(wanted)
+        return self._known(collector, wanted, hit)
+
+    def _known(
+        self, collector: Collector, wanted: dict[str, np.ndarray], hit: Callable[[int], bool]
+    ) -> dict[str, float]:
         shares: dict[str, float] = {}
         for job in collector.ledger.jobs():
             if job.state == "done" and (keys := wanted.keys() & job.keys):
@@ -132,6 +133,29 @@ class Sampler(Backend):
         return self.found
 
 
+class _Rehearsal(Sampler):
+    """Notes what a run asks for, submits nothing, and answers with what is already measured."""
+
+    def __init__(self, real: Sampler) -> None:
+        super().__init__(
+            real.service, real.sampling, real.correct, str(real.root), **real.collecting
+        )
+        self.demands: list[Demand] = []
+
+    def __deepcopy__(self, memo: dict) -> "_Rehearsal":
+        return self  # so that it also hears from an estimator that scikit-learn has cloned
+
+    def measure(
+        self,
+        collector: Collector,
+        wanted: dict[str, np.ndarray],
+        hit: Callable[[int], bool],
+        exact: np.ndarray | None = None,
+    ) -> dict[str, float]:
+        self.demands.append(Demand(collector, set(wanted), exact))
+        return self._known(collector, wanted, hit)
+
+
 class _Measured:
     """Fidelities as the share of all-zero outcomes of U(y)†U(x). Equal rows have fidelity 1."""
 
@@ -144,6 +168,7 @@ class _Measured:
         self.complete, self.contrast = False, 1.0
 
     def gram(self) -> np.ndarray:
+        _require_few(len(self.X) ** 2 // 2)
         small = self.circuit.qubits <= EXACT_QUBITS
         exact = fidelity_kernel(self.circuit, self.X) if small else None
         pairs = combinations_with_replacement(range(len(self.X)), 2)
@@ -197,11 +222,20 @@ class _Measured:
         return np.where(equal, 1.0, ((K - floor) / self.contrast + floor).clip(0, 1))
 
 
+def _require_few(entries: int) -> None:
+    if entries > MAX_ENTRIES:
+        raise InputError(
+            f"This run needs {entries:,} circuits, and the limit is {MAX_ENTRIES:,}. Use fewer "
+            "train_rows, val_rows and test_rows, as +experiment=ibm_smoke does."
+        )
+
+
 def _row_keys(X: np.ndarray) -> list[str]:
     """Rounded, so that the last bits of another machine's preprocessing cost nothing."""
     return [digest(row)[:16] for row in X.round(9) + 0.0]
 
 
+@declare(operational=("account", "instance", "budget", "wait", "mode", "ledger"))
 def ibm(
     device: str | None = None,
     shots: Shots = 1024,
@@ -213,16 +247,22 @@ def ibm(
     depolarising_correction: bool = False,
     ledger: str = "qpu",
     seed: int = 42,
-    sweep: str = "",
+    sweep: Sweep | None = None,
     account: str | None = None,
     instance: str | None = None,
-    budget: Annotated[float, Ge(0)] = 60,
+    budget: Annotated[float, Ge(0)] = 60.0,
     mode: Mode = "batch",
     wait: bool = True,
     fake: Literal["noisy", "noiseless"] | None = None,
 ) -> Sampler:
     """A backend on IBM hardware or, with `fake`, on a simulation of one of IBM's devices."""
-    service = services.Local(fake == "noisy") if fake else services.cloud(account, instance, sweep)
+    sweep = sweep or Sweep()
+    service: services.Cloud | services.Local
+    if fake:
+        service = services.Local(fake == "noisy")
+    else:  # one connection for a whole sweep
+        login = (account, instance)
+        service = sweep.cache.get("connection", login, lambda: services.Cloud(*login), keep=4)
     sampling = Sampling(
         device, fake, shots, seed, optimization_level, transpiler_seed, layout, twirling,
         dynamical_decoupling,

@@ -1,7 +1,6 @@
 """Get counts for a set of entries, paying for none of them twice."""
 
 import contextlib
-import sys
 import time
 import uuid
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from qiskit_ibm_runtime import Batch, Session
 
+from qksweep.backends.base import Sweep
 from qksweep.backends.ibm.circuits import REGISTER
 from qksweep.backends.ibm.experiment import Experiment
 from qksweep.backends.ibm.ledger import Counts, Entry
@@ -28,7 +28,7 @@ ATTEMPTS = 3
 @dataclass
 class Collector:
     experiment: Experiment
-    sweep: str
+    sweep: Sweep
     budget: float
     mode: Mode
     wait: bool
@@ -110,7 +110,7 @@ class Collector:
         with explained():
             calibrated = getattr(self.experiment.device.properties(), "last_update_date", None)
         estimate = self.experiment.cost(len(keys), duration)[1] if self.service.paid else 0
-        job = Entry(uuid.uuid4().hex, self.sweep, keys, estimate)
+        job = Entry(uuid.uuid4().hex, self.sweep.id, keys, estimate)
         job.calibrated = calibrated and calibrated.isoformat()
         self.ledger.save(job)
         try:
@@ -126,7 +126,7 @@ class Collector:
         job.job_id, job.sent = handle.job_id(), time.time()
         self.ledger.save(job)
         if self.service.paid:
-            print(f"Submitted job {job.job_id}: {len(keys)} circuits", file=sys.stderr)
+            self.sweep.tell(f"Submitted job {job.job_id}: {len(keys)} circuits")
         with contextlib.suppress(ServiceError):  # the job is safe, and `settle` looks again
             self._adopt(job)
 
@@ -144,7 +144,7 @@ class Collector:
                 mode.close()  # its queued jobs still run
 
     def _require_budget(self, seconds: float) -> None:
-        spent = sum(job.seconds for job in self.ledger.all_jobs() if job.sweep == self.sweep)
+        spent = sum(job.seconds for job in self.ledger.all_jobs() if job.sweep == self.sweep.id)
         if self.service.paid and spent + seconds > self.budget:
             raise InputError(
                 f"The next jobs need {seconds:.0f} QPU seconds, and this sweep has used "
@@ -187,7 +187,7 @@ class Collector:
             if status in ("ERROR", "CANCELLED"):
                 reason = handle.error_message() if status == "ERROR" else "cancelled"
                 self._failure = f"job {job.job_id}: {reason}"
-                print(f"Lost {self._failure}", file=sys.stderr)
+                self.sweep.tell(f"Lost {self._failure}")
                 job.state = "failed"
                 self.ledger.save(job)
                 return True

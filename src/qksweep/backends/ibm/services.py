@@ -144,9 +144,3 @@ def _fake_device(name: str) -> Any:
     if name not in kinds:
         raise unknown("fake device", name, sorted(filter(None, kinds)))
     return kinds[name]()
-
-
-@lru_cache(4)
-def cloud(account: str | None, instance: str | None, sweep: str) -> Cloud:
-    """One connection for a whole sweep."""
-    return Cloud(account, instance)

@@ -1,0 +1,58 @@
+"""Sweeps from Python, on the same engine and into the same store as the command line's."""
+
+import warnings
+from typing import Any
+
+import pandas as pd
+
+from qksweep.config.call import Call
+from qksweep.engine.engine import Engine
+from qksweep.engine.outcome import Outcome
+from qksweep.progress import Bars
+from qksweep.tables.runs import runs_table
+from qksweep.tracking.record import Record
+
+
+def sweep(
+    data: Any,
+    target: str | int | None = None,
+    experiment: str | None = None,
+    study: str = "default",
+    **settings: Any,
+) -> pd.DataFrame:
+    """Run every combination of the settings, and return one row for each run.
+
+    A repeated call skips what has finished. Runs that fail have the status FAILED.
+
+    Args:
+        data: A DataFrame, `(X, y)`, a `Dataset`, or a name such as "icu".
+        target: The label's column, for a DataFrame or for "table".
+        experiment: A ready sweep, such as "fair".
+        study: The MLflow experiment that holds the runs.
+        settings: As on the command line. A list sweeps a setting, and `map__reps` means
+            `map.reps`. `map` may be a circuit or a function, and `model` an estimator or a
+            function. `config_dir` is a folder of your own YAML files.
+    """
+    if target is not None:
+        settings["data__target"] = target
+    call = Call(experiment, data=data, study=study, **settings)
+    with Bars() as listener:
+        specs = call.specs(listener)
+        engine = Engine(str(call), listener)
+        outcomes = engine.sweep(specs)
+    _warn_of(outcomes)
+    return runs_table(_whole_records(engine, outcomes))
+
+
+def _whole_records(engine: Engine, outcomes: list[Outcome]) -> list[Record]:
+    """An outcome keeps only a few metrics. Runs that wait for hardware are not stored yet."""
+    studies = {outcome.record.params["study"] for outcome in outcomes}
+    stored = {run.run_id: run for study in studies for run in engine.store.records(study)}
+    return [stored[each.record.run_id] for each in outcomes if each.record.run_id in stored]
+
+
+def _warn_of(outcomes: list[Outcome]) -> None:
+    for state in ("failed", "waiting"):
+        if runs := [each for each in outcomes if each.state == state]:
+            first = f"{runs[0].record.name}: {runs[0].cause}"
+            warnings.warn(f"{len(runs)} of {len(outcomes)} runs {state}. {first}", stacklevel=3)

@@ -1,0 +1,1 @@
+"""The two commands: Hydra and argv in, text out."""

@@ -1,0 +1,135 @@
+"""A command from start to end: read its specs, hand them to the engine, and print the outcome."""
+
+import contextlib
+import gc
+import os
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.plugins import Plugins
+from hydra.types import HydraContext
+from omegaconf import DictConfig, OmegaConf
+
+from qksweep.cli.console import exit_on_bad_input
+from qksweep.cli.summary import progress_line, summary
+from qksweep.config.compose import Composer
+from qksweep.config.grid import expand
+from qksweep.config.specs import SweepReader, config_dirs_of, single_spec, unused_settings
+from qksweep.engine.engine import Engine, Launch, engine_of
+from qksweep.engine.outcome import Failure, Outcome
+from qksweep.engine.plan import Job
+from qksweep.progress import Progress
+from qksweep.spec.run import RunSpec
+from qksweep.spec.settings import refuse_secrets
+from qksweep.tracking.location import without_password
+
+LOCAL_BATCH = 200  # a launcher keeps each job's config until its batch ends
+CLUSTER_BATCH = 1000  # the largest job array that Slurm allows by default
+
+
+def run_sweep(
+    context: HydraContext, master: DictConfig, sweeper: dict[str, Any], arguments: list[str]
+) -> list[Outcome]:
+    _refuse_hydra_secrets(master.hydra)
+    engine = Engine(_command_line(), Terminal())
+    folder = Path(master.hydra.sweep.dir).resolve()
+    composer: Any = Composer(context.config_loader)
+    reader = SweepReader(composer, master, config_dirs_of(master.hydra), given={})
+    points = engine.listener.watch(expand(composer, sweeper, arguments), "Reading")
+    specs = [reader.spec(number, point) for number, point in enumerate(points)]
+
+    def launch(jobs: list[Job]) -> Iterator[Outcome]:
+        folder.mkdir(parents=True, exist_ok=True)
+        OmegaConf.save(master, folder / "multirun.yaml")
+        size = CLUSTER_BATCH if "submitit" in master.hydra.launcher._target_ else LOCAL_BATCH
+        for first in range(0, len(jobs), size):
+            if first:
+                gc.collect()  # configs are cyclic, and would otherwise pile up
+            batch = jobs[first : first + size]
+            launcher = Plugins.instance().instantiate_launcher(
+                hydra_context=HydraContext(composer, context.callbacks),
+                task_function=Task(engine, batch, len(jobs)),
+                config=master,
+            )
+            returned = launcher.launch([job.spec.overrides for job in batch], first)
+            yield from (each.return_value for each in returned)
+
+    return _conduct(engine, specs, arguments, folder, launch)
+
+
+def run_one(config: DictConfig, sweep: str) -> Outcome | None:
+    hydra = HydraConfig.get()
+    _refuse_hydra_secrets(hydra)
+    engine = engine_of(_command_line(), Terminal, sweep)
+    with contextlib.chdir(hydra.runtime.cwd):
+        spec = single_spec(config, hydra)
+        outcomes = _conduct(engine, [spec], spec.overrides, Path(hydra.runtime.output_dir))
+    return outcomes[0] if outcomes else None
+
+
+@dataclass
+class Task:
+    """What the launcher calls for each job, perhaps in another process or on another machine.
+
+    It runs the spec that was planned, and not the config that the launcher composes anew.
+    """
+
+    engine: Engine
+    batch: list[Job]
+    total: int
+
+    def __call__(self, config: DictConfig) -> Outcome:
+        hydra = HydraConfig.get()
+        job = self.batch[hydra.job.num + 1 - self.batch[0].number]
+        # A broken store ends the sweep. Hydra would catch an Exception and start the next job.
+        with contextlib.chdir(hydra.runtime.cwd), exit_on_bad_input():
+            return self.engine.run(job, self.total)
+
+
+class Terminal(Progress):
+    def note(self, text: str) -> None:
+        print(text, flush=True)
+
+    def failed(self, failure: Failure) -> None:
+        if os.environ.get("QKSWEEP_TRACEBACK"):
+            print(failure.traceback, file=sys.stderr)
+
+    def finished(self, number: int, total: int, outcome: Outcome) -> None:
+        print(progress_line(number, total, outcome), file=sys.stderr, flush=True)
+
+
+def _conduct(
+    engine: Engine,
+    specs: list[RunSpec],
+    typed: Sequence[str],
+    folder: Path,
+    launch: Launch | None = None,
+) -> list[Outcome]:
+    for note in list(unused_settings(specs, typed)):
+        print(note)
+    outcomes = engine.sweep(specs, launch)
+    if not outcomes:
+        return []
+    print(summary(outcomes, engine.command), flush=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    ids = "".join(f"{o.state} {o.record.run_id} {o.record.name}\n" for o in outcomes)
+    (folder / "runs.txt").write_text(ids, "utf-8")
+    if any(outcome.state == "failed" for outcome in outcomes):
+        sys.exit(1)
+    return outcomes
+
+
+def _command_line() -> str:
+    program = ["python", "-m", "src.run"] if Path(sys.argv[0]).name == "run.py" else ["qksweep"]
+    return without_password(shlex.join([*program, *sys.argv[1:]]), "")
+
+
+def _refuse_hydra_secrets(hydra: Any) -> None:
+    """These would reach the stored command line and multirun.yaml."""
+    for key in ("job.env_set", "launcher"):
+        refuse_secrets(dict(OmegaConf.select(hydra, key)), f"hydra.{key}.")

@@ -1,0 +1,91 @@
+"""`qksweep-query`."""
+
+import argparse
+import inspect
+import sys
+from typing import Any, NoReturn
+
+from qksweep import query
+from qksweep.cli.console import command
+from qksweep.errors import InputError
+from qksweep.tables.render import FORMATS, render
+
+_QUERIES = {
+    "runs": "every run, with its status",
+    "ablation": "every scale of every model, and the one chosen on validation rows",
+    "benchmark": "test scores of all models, grouped by the rows they were scored on",
+    "seeds": "mean, spread and interval across seeds",
+    "scaling": "how the best scale changes with the number of features",
+    "compare": "quantum against classical: paired differences and a verdict",
+    "provenance": "RUN: everything about one run, and the command that repeats it",
+    "verify": "[RUN or TABLE]: run again, and report any difference",
+    "report": "one HTML page, with its figures also as PNG and PDF",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See qksweep-query --help.")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="qksweep-query",
+        usage="qksweep-query QUERY [RUN] [setting=value ...] [options]",
+        description="queries:\n" + "\n".join(f"  {k:<11} {v}" for k, v in _QUERIES.items()),
+        epilog="example:\n  qksweep-query ablation map=zz,pauli --format markdown",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+
+    def names(text: str) -> list[str]:
+        return text.split(",")
+
+    parser.add_argument("query", choices=_QUERIES, metavar="QUERY", help=argparse.SUPPRESS)
+    parser.add_argument("words", nargs="*", metavar="setting=value", help="keep these runs only")
+    parser.add_argument("--study", metavar="NAME", help="by default the only one, or 'default'")
+    parser.add_argument("--format", choices=FORMATS, default="table")
+    parser.add_argument("--metric", help="what to choose on and to show, such as f1")
+    parser.add_argument("--show", type=names, metavar="A,B", help="further metrics or settings")
+    parser.add_argument("--by", type=names, metavar="A,B", help="a group for each value of these")
+    parser.add_argument("--tuned", type=names, metavar="A,B", help="choose these on validation too")
+    parser.add_argument(
+        "--pair", nargs=2, metavar=("A", "B"), help="the difference of two entrants"
+    )
+    parser.add_argument("--margin", type=float, help="for 'equivalent' (default 0.02)")
+    parser.add_argument("--out", metavar="FOLDER", help="for the report (default report/STUDY)")
+    return parser
+
+
+@command
+def main() -> None:
+    options = vars(_parser().parse_intermixed_args())
+    name, words, format = options.pop("query"), options.pop("words"), options.pop("format")
+    function = getattr(query, name)
+    accepted = inspect.signature(function).parameters
+    arguments: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
+    if stray := arguments.keys() - accepted.keys():
+        raise InputError(f"{name} takes no --{stray.pop()}.")
+    for word in words:
+        key, is_filter, value = word.partition("=")
+        takes_filter = "filters" in accepted and key not in accepted
+        if is_filter and (key == "study" or takes_filter):
+            arguments[key] = value
+        elif not is_filter and "run" in accepted and "run" not in arguments:
+            arguments["run"] = word
+        else:
+            raise InputError(f"{name} cannot use {word!r}. A filter looks like map=zz,pauli.")
+    if name == "provenance" and "run" not in arguments:
+        raise InputError(
+            "provenance needs a run id, or the start of one. The runs query lists them."
+        )
+
+    result = function(**arguments)
+    if name == "report":
+        print(f"Wrote {result}, with its figures beside it.")
+        return
+    print(render(result, format), flush=True)
+    if format in ("csv", "json"):
+        for note in result.attrs["notes"]:
+            print(note, file=sys.stderr)
+    if name == "verify" and not result["ok"].all():
+        sys.exit(1)

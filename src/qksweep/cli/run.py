@@ -1,0 +1,48 @@
+"""`qksweep`: plain Hydra, with its errors cut down to one line."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import hydra
+from omegaconf import DictConfig
+
+from qksweep.cli.console import command, exit_on_bad_input
+from qksweep.config.compose import register_resolvers
+from qksweep.config.errors import as_input_errors
+from qksweep.errors import InputError
+from qksweep.spec.paths import CONF
+
+
+@command
+def main() -> None:
+    """With -m, Hydra calls `launch.run_sweep` instead, unless the user chose another sweeper."""
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors reach this function
+    register_resolvers()
+    sweep = secrets.token_hex(8)  # one for the command, however many jobs a sweeper makes of it
+
+    @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
+    def run(config: DictConfig) -> Any:
+        from qksweep.cli.launch import run_one
+
+        with _explained():  # here already, or Hydra would add a line of its own
+            return run_one(config, sweep)
+
+    with _explained():
+        run()
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    with exit_on_bad_input(), as_input_errors():
+        try:
+            yield
+        except RuntimeError as error:
+            if not type(error).__module__.startswith(("submitit", "joblib")):
+                raise
+            cause = " ".join(str(error).split())[:300]
+            raise InputError(
+                f"A worker was lost ({cause}). Repeat the command; finished runs are kept."
+            ) from None

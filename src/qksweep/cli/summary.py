@@ -1,0 +1,94 @@
+"""What a sweep prints."""
+
+import shlex
+from collections import Counter, defaultdict
+
+from tabulate import tabulate
+
+from qksweep.engine.outcome import Outcome
+from qksweep.spec.text import counted, param_text
+from qksweep.tracking.record import Record, with_interval
+
+MAX_ROWS = 40
+
+
+def progress_line(number: int, total: int, outcome: Outcome) -> str:
+    record = outcome.record
+    result = outcome.state.upper()
+    if outcome.state == "done":
+        result = f"val_{record.meaning.metric} {float(outcome):.3f}"
+    return f"[{number:>{len(str(total))}}/{total}] {record.name}: {result}"
+
+
+def summary(outcomes: list[Outcome], command: str) -> str:
+    records = [o.record for o in outcomes if o.state in ("done", "skipped")]
+    counts = Counter(outcome.state for outcome in outcomes)
+    studies = sorted({o.record.params["study"] for o in outcomes})
+    heading = f"Study {', '.join(studies)}"
+    if any(record.tags["synthetic"] == "true" for record in records):
+        heading += " (synthetic data)"
+    parts = [f"{heading}: {', '.join(f'{count} {state}' for state, count in counts.items())}"]
+    if records:
+        parts.append(_table(records))
+    warnings = Counter(text for record in records for text in record.warnings)
+    parts += [f"{counted(n, 'run')}: {text}" for text, n in warnings.most_common(10)]
+    for state in ("failed", "waiting"):
+        if lines := [f"  {o.record.name}: {o.cause}" for o in outcomes if o.state == state]:
+            parts.append("\n".join([f"{state.upper()}:", *lines]))
+    if records:
+        parts.append(_next_commands(records, studies[0], command))
+    return "\n" + "\n\n".join(parts)
+
+
+def _table(records: list[Record]) -> str:
+    metric = records[0].meaning.metric
+    keys = dict.fromkeys(["model", "map", "backend", *(k for r in records for k in r.params)])
+    varied = [k for k in keys if len({str(r.params[k]) for r in records if k in r.params}) > 1]
+    typed = {word.partition("=")[0] for record in records for word in record.name.split()}
+    shown = [k for k in varied if k in ("model", "map", "data", *typed)] or ["model"]
+    tuned = {key for record in records for key in record.meaning.tuned}
+    if len(records) > MAX_ROWS:
+        return _overview(records, [k for k in shown if "seed" not in k and k not in tuned], metric)
+    # While something is being tuned, test scores stay out of sight: nobody should choose on them.
+    tuning = any(key in tuned or key.startswith(("model.", "map.")) for key in varied)
+    splits = ["val"] if tuning else ["val", "test"]
+    rows = []
+    for record in records:
+        row = {key: param_text(record.params.get(key, "")) for key in shown}
+        for key in ("offdiag_mean", "kernel_rmse"):
+            row[key] = f"{record.metrics[key]:.4g}" if key in record.metrics else ""
+        row |= {f"{s}_{metric}": with_interval(record.metrics, f"{s}_{metric}") for s in splits}
+        rows.append(
+            row | {"run_id": record.run_id[:8], "kernel": record.tags.get("kernel_flag", "")}
+        )
+    filled = [key for key in rows[0] if any(row[key] for row in rows)]
+    return tabulate([[row[k] for k in filled] for row in rows], filled, disable_numparse=True)
+
+
+def _overview(records: list[Record], keys: list[str], metric: str) -> str:
+    scores = defaultdict(list)
+    for record in records:
+        model = tuple(param_text(record.params.get(key, "")) for key in keys)
+        scores[model].append(record.metrics[f"val_{metric}"])
+    rows = [[*model, len(s), f"{min(s):.3f} to {max(s):.3f}"] for model, s in scores.items()]
+    more = f"\n... and {len(rows) - MAX_ROWS} more" if len(rows) > MAX_ROWS else ""
+    return tabulate(rows[:MAX_ROWS], [*keys, "runs", f"val_{metric}"], disable_numparse=True) + more
+
+
+def _next_commands(records: list[Record], study: str, command: str) -> str:
+    def varies(key: str) -> bool:
+        return len({r.params[key] for r in records if key in r.params}) > 1
+
+    sides = {record.meaning.side for record in records}
+    queries = {
+        "ablation": varies("scale"),
+        "benchmark": varies("model") or varies("backend"),
+        "seeds": any(varies(f"seeds.{name}") for name in ("split", "subsample", "model", "shots")),
+        "compare": len(sides) > 1 and varies("scale"),
+        "runs": True,
+        "report": True,
+    }
+    program = "python -m src.query" if command.startswith("python") else "qksweep-query"
+    option = "" if study == "default" else " " + shlex.quote(f"--study={study}")
+    lines = [f"  {program} {name}{option}" for name, useful in queries.items() if useful]
+    return "\n".join(["Next:", *lines, "  mlflow ui"])

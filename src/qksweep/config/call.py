@@ -1,0 +1,138 @@
+"""Read specs from the arguments of a Python call, through the same config files as a command."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from hydra import initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
+from hydra.types import RunMode
+from omegaconf import OmegaConf
+from qiskit.circuit import QuantumCircuit
+
+from qksweep.config.compose import Composer, register_resolvers
+from qksweep.config.errors import as_input_errors
+from qksweep.config.grid import expand
+from qksweep.config.specs import SweepReader, unused_settings
+from qksweep.engine.objects import given
+from qksweep.engine.outcome import Listener
+from qksweep.errors import InputError
+from qksweep.spec.component import Given, is_plain
+from qksweep.spec.paths import CONF
+from qksweep.spec.run import RunSpec
+from qksweep.spec.settings import GROUPS
+from qksweep.spec.text import override, python_call
+
+_TAKE_LISTS = ("data.keep", "data.drop", "data.categorical", "backend.layout")
+
+
+class Call:
+    """The keyword arguments of `qksweep.sweep`."""
+
+    def __init__(
+        self, experiment: str | None = None, config_dir: str | Path | None = None, **settings: Any
+    ) -> None:
+        self.experiment = experiment
+        self.config_dirs = [os.path.relpath(config_dir)] if config_dir else []
+        named = {key.replace("__", ".", 1): value for key, value in settings.items()}
+        self.axes = {key: _values(key, value) for key, value in named.items()}
+        maps = self.axes.get("map", [])
+        widths = {each.num_parameters for each in maps if isinstance(each, QuantumCircuit)}
+        if len(widths) == 1:
+            self.axes.setdefault("features", list(widths))
+
+    def __str__(self) -> str:
+        """As it could be typed again, with names in the place of objects."""
+        shown, groups = {}, set()
+        for key, values in self.axes.items():
+            shown[key] = [given(key, v, ()).name if _is_object(key, v) else v for v in values]
+            if any(_is_object(key, value) for value in values):
+                groups.add(key)
+        if self.experiment:
+            shown["experiment"] = [self.experiment]
+        return python_call(shown, self.config_dirs, groups)
+
+    def specs(self, listener: Listener) -> list[RunSpec]:
+        with _config_loader() as loader, as_input_errors():
+            master = loader.load_configuration("config", self._fixed(), RunMode.MULTIRUN)
+            sweeper: Any = OmegaConf.to_container(master.hydra.sweeper, resolve=True)
+            grids = [sweeper["params"] or {}, *(sweeper["grids"] or ())]
+            arguments, objects = self._overrides(typed={*self.axes}.union(*grids))
+            reader = SweepReader(Composer(loader), master, self.config_dirs, objects)
+            points = listener.watch(expand(loader, sweeper, arguments), "Reading")
+            specs = [reader.spec(number, point) for number, point in enumerate(points)]
+        for note in list(unused_settings(specs, arguments)):
+            listener.note(note)
+        return specs
+
+    def _fixed(self) -> list[str]:
+        """What is the same for all runs, and may decide the grids of a ready sweep."""
+        folders = [f"file://{Path(folder).absolute()}" for folder in self.config_dirs]
+        lines = [override("hydra.searchpath", folders), *self._experiment()]
+        for group in GROUPS:
+            values = self.axes.get(group, ())
+            if len(values) == 1 and isinstance(values[0], str):
+                lines.append(override(group, values[0]))
+        return lines
+
+    def _experiment(self) -> list[str]:
+        return [override("+experiment", self.experiment)] if self.experiment else []
+
+    def _overrides(self, typed: set[str]) -> tuple[list[str], dict[str, Given]]:
+        """Hydra's overrides, and the objects that some of their values stand for."""
+        arguments, objects = self._experiment(), {}
+        for key, values in self.axes.items():
+            texts = []
+            for number, value in enumerate(values):
+                if _is_object(key, value):
+                    texts.append(f"object_{number}")
+                    objects[override(key, texts[-1])] = given(key, value, typed)
+                elif is_plain(value):
+                    texts.append(value)
+                else:
+                    kind = type(value).__name__
+                    raise InputError(f"{key} must be a number, text or a list of them, not {kind}.")
+            arguments.append(override(f"++{key}" if "." in key else key, *texts))
+        return arguments, objects
+
+
+def _is_object(key: str, value: Any) -> bool:
+    return key in GROUPS and not isinstance(value, str)
+
+
+def _values(key: str, value: Any) -> list:
+    """A tuple is one value of an option, and so is a flat list where the option takes one."""
+    if isinstance(value, range | np.ndarray | pd.Index | pd.Series) and key != "data":
+        value = list(value)
+    several = isinstance(value, list) or (isinstance(value, tuple) and "." not in key)
+    if key == "data":
+        several = isinstance(value, list)
+    elif several and key in _TAKE_LISTS:
+        several = any(isinstance(each, list | tuple) for each in value)
+    if several and not value:
+        raise InputError(f"{key} is an empty list. Give it at least one value.")
+    return [_plain(each) for each in value] if several else [_plain(value)]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+@contextmanager
+def _config_loader() -> Iterator[Any]:
+    """The caller may be inside a Hydra application of their own, which must stay as it is."""
+    register_resolvers()
+    theirs, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
+    try:
+        with initialize_config_dir(str(CONF), job_name="qksweep", version_base="1.3"):
+            yield GlobalHydra.instance().config_loader()
+    finally:
+        GlobalHydra.instance().hydra = theirs

@@ -1,0 +1,65 @@
+"""Expand a sweep into its points, each a list of overrides."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, RangeSweep
+
+from qksweep.errors import InputError
+from qksweep.spec.text import key_of
+
+MAX_POINTS = 100_000
+
+
+def expand(
+    loader: ConfigLoader, sweeper: Mapping[str, Any], arguments: Sequence[str]
+) -> list[list[str]]:
+    """The union of the sweeper's `grids`, each combined with its `params` and with `arguments`.
+
+    The arguments win over a grid, except that a model which some grids name runs only in those.
+    """
+    parser = OverridesParser.create(config_loader=loader)
+    typed = {item.get_key_element(): item for item in parser.parse_overrides(list(arguments))}
+    overridden = set(map(key_of, typed))
+    grids, models = [], []
+    for grid in sweeper.get("grids") or [{}]:
+        lines = [f"{k}={v}" for k, v in {**(sweeper.get("params") or {}), **grid}.items()]
+        own = {item.key_or_group: item for item in parser.parse_overrides(lines)}
+        models.append(set(_values(own["model"])) if "model" in own else None)
+        kept = {key: item for key, item in own.items() if key in typed or key not in overridden}
+        grids.append(list((kept | typed).values()))
+
+    sizes = [math.prod(map(_size, axes)) for axes in grids]
+    if not all(sizes) or sum(sizes) > MAX_POINTS:
+        raise InputError(
+            f"The sweep has {sum(sizes):,} combinations. It must have 1 to {MAX_POINTS:,}."
+        )
+    named = set().union(*filter(None, models))
+    points = []
+    for axes, own_models in zip(grids, models, strict=True):
+        elsewhere = named - (own_models or named)
+        combinations = itertools.product(*map(_values, axes))
+        points += [list(point) for point in combinations if elsewhere.isdisjoint(point)]
+    return points
+
+
+def _values(item: Override) -> Iterator[str]:
+    if not item.is_sweep_override():
+        yield str(item.input_line)
+    elif item.is_discrete_sweep():
+        yield from (f"{item.get_key_element()}={value}" for value in item.sweep_string_iterator())
+    else:
+        raise InputError(f"{item.input_line} is not a list of values. Use a,b,c or range().")
+
+
+def _size(item: Override) -> int:
+    """A range is counted without being listed, as it may be huge."""
+    sweep: Any = item.value()
+    if isinstance(sweep, RangeSweep):
+        start, stop = float(sweep.start or 0), float(sweep.stop or 0)
+        return max(math.ceil((stop - start) / sweep.step), 0) if sweep.step else 0
+    return sum(1 for _ in _values(item))

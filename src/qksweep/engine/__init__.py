@@ -1,0 +1,1 @@
+"""Plan a sweep, and turn each spec into a stored record. Nothing here prints or exits."""

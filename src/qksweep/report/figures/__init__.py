@@ -1,0 +1,9 @@
+"""The report's figures. Each function draws one, or returns None if it has nothing to show."""
+
+from qksweep.report.figures.curves import against_features, against_scale, overfitting, scaling
+from qksweep.report.figures.models import confusion, forest, kernels, losses, roc_and_pr, seed_spread
+
+ALL = (
+    *(forest, against_scale, against_features, scaling, overfitting),
+    *(seed_spread, roc_and_pr, confusion, kernels, losses),
+)

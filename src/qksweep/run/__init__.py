@@ -1,1 +1,0 @@
-"""The Hydra entry point, the typed config, and one run from start to end."""

@@ -1,0 +1,1 @@
+"""What a run is: its typed settings, what its components declare, and its identity."""

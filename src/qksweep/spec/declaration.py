@@ -1,0 +1,61 @@
+"""What a component says about itself."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
+
+from qksweep.errors import unknown
+
+T = TypeVar("T")
+Side = Literal["quantum", "classical"]
+
+_ATTRIBUTE = "__qksweep__"
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """The defaults describe a plain function or scikit-learn class.
+
+    Attributes:
+        side: By default a model is quantum if it takes a `map`. A map that is declared classical
+            puts its models on the classical side.
+        nonlinear: Whether a classical model can learn a curved boundary. The verdict `better`
+            needs such a rival.
+        tasks: The kinds of target that a model serves.
+        tuned: The options that tables choose on validation rows, besides `scale` and `C`.
+        operational: The options that say where or how the work is done, and change no result.
+        seeded: Whether it draws on the seed that it takes, or a function of its settings that
+            says so.
+        by_content: Whether a map is told from others by its circuit, as a file is.
+        revision: Raised whenever the same settings give other results.
+    """
+
+    side: Side | None = None
+    nonlinear: bool = False
+    tasks: Sequence[str] = ("binary",)
+    tuned: Sequence[str] = ("learning_rate", "depth", "degree")
+    operational: Sequence[str] = ()
+    seeded: bool | Callable[[Mapping[str, Any]], bool] = True
+    by_content: bool = False
+    revision: int = 1
+
+
+def declare(**facts: Any) -> Callable[[T], T]:
+    """Attach the fields of a `Declaration` to a function, a class or an estimator."""
+    for name in facts.keys() - Declaration.__annotations__.keys():
+        raise unknown("declaration", name, Declaration.__annotations__)
+    if facts.get("side") not in (None, "quantum", "classical"):
+        raise unknown("side", facts["side"], ("quantum", "classical"))
+    for name in ("tasks", "tuned", "operational"):
+        if isinstance(facts.get(name), str):
+            facts[name] = (facts[name],)
+
+    def attach(component: T) -> T:
+        setattr(component, _ATTRIBUTE, replace(declaration_of(component), **facts))
+        return component
+
+    return attach
+
+
+def declaration_of(component: object) -> Declaration:
+    return getattr(component, _ATTRIBUTE, Declaration())

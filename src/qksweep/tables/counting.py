@@ -1,0 +1,93 @@
+"""Which of a study's records count, and which runs it has lost."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from qksweep.content import grouped
+from qksweep.tracking.record import Record, StoredPlan
+
+
+@dataclass(frozen=True, eq=False)
+class Lost:
+    """A run that was planned or begun. Its record's status says why it has no result.
+
+    Attributes:
+        plan: The last sweep that was to do it, if that is known.
+        pending: It did not fail and was not deleted, and no sweep that had it reached its end.
+    """
+
+    run: Record
+    plan: StoredPlan | None
+    pending: bool
+
+
+def counting(records: Sequence[Record]) -> list[Record]:
+    """The finished runs, oldest first. Of repeats, the latest revision counts, then the newest."""
+    finished = [run for run in records if run.status == "FINISHED"]
+    contexts = grouped(finished, Record.context).values()
+    current = [
+        max(repeats, key=lambda run: (_revision(run), run.started, run.run_id))
+        for runs in contexts
+        if not any(_replaces(others, runs) for others in contexts)
+        for repeats in grouped(runs, lambda run: (run.meaning.slot, _code(run))).values()
+    ]
+    return sorted(current, key=lambda run: run.started)
+
+
+def lost_runs(records: Sequence[Record], plans: Sequence[StoredPlan]) -> list[Lost]:
+    finished = [run for run in records if run.status == "FINISHED"]
+    by_slot = grouped(finished, lambda run: run.meaning.slot)
+    claims = [(run, plan) for plan in plans for run in plan.runs]
+    claims += [(run, None) for run in records if run.status != "FINISHED"]  # type: ignore[misc]
+    claims = [
+        (run, plan)
+        for run, plan in claims
+        if not any(_makes_up_for(each, run) for each in by_slot.get(run.meaning.slot, ()))
+    ]
+    if not claims:
+        return []
+
+    # A run that failed before it knew its data has no slot, so it goes by what it asked for.
+    answered = {run.request for run in finished}
+    data_hashes = {run.data_settings: run.meaning.data_hash for run in finished}
+    lost = []
+    for same in grouped(claims, lambda claim: claim[0].request).values():
+        known = [claim for claim in same if claim[0].meaning.data_hash]
+        if not known and (same[0][0].request in answered or not same[0][0].meaning.source):
+            continue
+        stored = [run for run, plan in same if plan is None]
+        having = [plan for _, plan in same if plan]
+        pending = bool(having) and not any(plan.ended for plan in having)
+        pending &= not any(run.status in ("FAILED", "DELETED") for run in stored)
+        status = max(stored, key=lambda run: run.started).status if stored else "NOT RUN"
+        last = max(having, key=lambda plan: plan.started, default=None)
+        for twins in grouped(known or same, lambda claim: claim[0].meaning.slot).values():
+            run = twins[0][0]
+            data_hash = run.meaning.data_hash or data_hashes.get(run.data_settings, "")
+            run = replace(run, status=status, meaning=replace(run.meaning, data_hash=data_hash))
+            lost.append(Lost(run, last, pending))
+    return sorted(lost, key=lambda each: (each.run.name, each.run.meaning.slot))
+
+
+def _makes_up_for(finished: Record, wanted: Record) -> bool:
+    """In one slot: it is the run that was wanted, or was made by later code."""
+    if _code(finished) != _code(wanted):
+        return finished.started > wanted.started
+    return _revision(finished) >= _revision(wanted)
+
+
+def _replaces(later: list[Record], earlier: list[Record]) -> bool:
+    """Whether all of one context has been done again under a revised protocol or scoring."""
+    if later is earlier or later[0].meaning.data_hash != earlier[0].meaning.data_hash:
+        return False
+    revisions = {run.meaning.slot: _revision(run) for run in sorted(later, key=_revision)}
+    return all(revisions.get(run.meaning.slot, 0) > _revision(run) for run in earlier)
+
+
+def _revision(run: Record) -> int:
+    """Revisions only rise, so their sum orders the runs of one slot."""
+    return sum(run.meaning.revisions.values())
+
+
+def _code(run: Record) -> tuple:
+    return tuple(sorted(run.meaning.code.items()))

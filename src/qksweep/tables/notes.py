@@ -1,0 +1,111 @@
+"""What must be read with a table: gaps, doubtful choices and warnings from its runs."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from qksweep.content import grouped
+from qksweep.tables.frames import versions_of
+from qksweep.tables.study import Study
+from qksweep.tables.tuning import CODE, Tuning
+from qksweep.tracking.record import COMMIT, WARNING, Record
+
+LISTED = 8
+_MAP_KEYS = ("map", "circuit", CODE)
+
+
+def some(items: Iterable[str]) -> str:
+    items = list(dict.fromkeys(items))
+    more = [f"and {len(items) - LISTED} more"] if len(items) > LISTED else []
+    return "; ".join(items[:LISTED] + more)
+
+
+def about_study(study: Study) -> Iterator[str]:
+    contexts = [records[0].context(study.tuned) for records in study.contexts()]
+    aspects = zip(("data", "protocol", "revision"), zip(*contexts, strict=True), strict=True)
+    differing = [name for name, values in aspects if len(set(values)) > 1]
+    if differing:
+        remedy = "Pick one part with a filter: data=, data_name=, data_hash= or protocol=."
+        if "revision" in differing:
+            remedy = "Repeating the older sweeps brings their runs up to this qksweep's revision."
+        yield f"These runs differ in {' and '.join(differing)}, so they are shown apart. {remedy}"
+    if study.lost:
+        names = (f"{each.run.name} ({each.run.status})" for each in study.lost)
+        yield f"Not counted: {some(names)}."
+    warnings = Counter(
+        text
+        for record in study.finished
+        for key, text in record.tags.items()
+        if key.startswith(WARNING) and key != f"{WARNING}kernel"
+    )
+    yield from (text for text, _ in warnings.most_common(LISTED))
+    commits = sorted({record.tags[COMMIT][:8] for record in study.finished})
+    yield f"Made at commit {' and '.join(commits)}, with {versions_of(study.finished)}."
+
+
+def about_tunings(tunings: list[Tuning]) -> Iterator[str]:
+    """For the tunings of one context."""
+    if gaps := list(_missing(tunings)):
+        yield f"Missing: {some(gaps)}."
+    yield from about_choices(tunings)
+
+
+def about_choices(tunings: list[Tuning]) -> Iterator[str]:
+    edges = [
+        f"{label} ({', '.join(sorted({str(c.chosen.params['scale']) for c in edgy}))}"
+        + (f", in {len(edgy)} of {len(all_)} seeds)" if len(all_) > 1 else ")")
+        for label, all_ in grouped(tunings, lambda tuning: tuning.label).items()
+        if (edgy := [tuning for tuning in all_ if tuning.at_edge and not tuning.levels_off])
+    ]
+    if edges:
+        yield f"Chosen at the edge of the grid, so a wider one may do better: {some(edges)}."
+    flagged = (tuning for tuning in tunings if _doubtful(tuning.chosen))
+    for text, members in grouped(flagged, lambda c: c.chosen.tags[f"{WARNING}kernel"]).items():
+        yield f"{some(tuning.label for tuning in members)}: {text}"
+    if twins := list(_same_kernels(tunings)):
+        yield f"These give the same kernel, so they are one model: {some(twins)}."
+
+
+def _doubtful(run: Record) -> bool:
+    """A large enough C makes up for a nearly constant kernel."""
+    flag = run.tags.get("kernel_flag")
+    return flag == "concentrated" or (
+        flag == "constant" and not isinstance(run.params.get("C"), str)
+    )
+
+
+def _missing(tunings: list[Tuning]) -> Iterator[str]:
+    """Scales and seeds that a model lacks. Another model's grid counts if it is a superset."""
+    grids = {(tuning.chosen.params["model"], frozenset(tuning.scales)) for tuning in tunings}
+    for tuning in (tuning for tuning in tunings if tuning.scales):
+        model, own = tuning.chosen.params["model"], set(tuning.scales)
+        wider = (g for m, g in grids if len(g) > 1 and (g > own or (m == model and len(own) > 1)))
+        if lacking := sorted(set().union(*wider) - own):
+            scales = ",".join(map(str, lacking))
+            yield f"{tuning.label} scale={scales} seed={tuning.chosen.params['seed']}"
+    splits = {tuning.seeds[0] for tuning in tunings}
+    for label, members in grouped(tunings, lambda tuning: tuning.label).items():
+        if absent := splits - {tuning.seeds[0] for tuning in members}:
+            yield f"{label} seed={','.join(map(str, sorted(absent)))}"
+
+
+def _same_kernels(tunings: list[Tuning]) -> Iterator[str]:
+    """Two maps are one if four statistics of their kernels agree at every scale that they share."""
+
+    def signature(run: Record) -> list[float]:
+        names = ("offdiag_mean", "offdiag_std", "offdiag_median", "alignment")
+        return [run.metrics[name] for name in names]
+
+    def setting(tuning: Tuning) -> tuple:
+        others = (item for item in tuning.model if not item[0].startswith(_MAP_KEYS))
+        return tuning.chosen.rows, *others
+
+    kernels = (c for c in tunings if "map" in c.chosen.params and "alignment" in c.chosen.metrics)
+    for peers in grouped(kernels, setting).values():
+        curves = [(c.label, {r.params["scale"]: signature(r) for r in c.runs}) for c in peers]
+        for i, (label, curve) in enumerate(curves):
+            for other, theirs in curves[:i]:
+                pairs = [
+                    p for s in curve.keys() & theirs for p in zip(curve[s], theirs[s], strict=True)
+                ]
+                if pairs and other != label and all(abs(a - b) <= 1e-9 * abs(a) for a, b in pairs):
+                    yield f"{other} and {label}"

@@ -1,0 +1,166 @@
+"""Write a table as text, Markdown, CSV, JSON or LaTeX. Users' text stays text in each."""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from tabulate import tabulate
+
+from qksweep.content import grouped
+from qksweep.spec.text import param_text
+from qksweep.tables.frames import Row
+from qksweep.tables.tuning import SEEDS
+from qksweep.tracking.record import COMMIT, with_interval
+
+FORMATS = ("table", "markdown", "csv", "json", "latex")
+
+_LATEX = {
+    **{char: f"\\{char}" for char in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"},
+}
+_SHORT = ("offdiag_", "kernel_", "scale", "C", "chosen_C", "model.")
+
+
+@dataclass
+class Block:
+    """One group of a table, as people read it."""
+
+    title: str
+    header: list[str]
+    cells: list[list[str]]
+    sources: list[str]  # one line of provenance for each row
+
+
+def render(frame: pd.DataFrame, format: str) -> str:
+    if format == "json":
+        return json.dumps(_rows(frame), indent=1, ensure_ascii=False, allow_nan=False)
+    if format == "csv":
+        safe = [{_inert(k): _inert(v) for k, v in row.items()} for row in _rows(frame)]
+        return str(
+            pd.DataFrame(safe, dtype=object).to_csv(index=False, lineterminator="\n")
+        ).rstrip("\n")
+    write, note = {
+        "table": (_plain, _wrapped),
+        "markdown": (_markdown, _markdown_text),
+        "latex": (_latex, lambda text: rf"\par\noindent{{\footnotesize {_latex_text(text)}}}"),
+    }[format]
+    return "\n\n".join([*map(write, blocks(frame)), *map(note, frame.attrs["notes"])])
+
+
+def blocks(frame: pd.DataFrame) -> Iterator[Block]:
+    shown = frame.attrs["shown"]
+    for title, rows in grouped(_rows(frame), lambda row: row.get("group", "")).items():
+        columns = {name: [_cell(row, name) for row in rows] for name in shown}
+        columns = {name: cells for name, cells in columns.items() if any(cells)}
+        sources = list(map(_source, rows))
+        if "repeat" in columns:  # one run's provenance reads better downwards
+            columns["run_id"] = [rows[0]["run_id"]]
+            yield Block(title, ["field", "value"], [[k, v[0]] for k, v in columns.items()], sources)
+        else:
+            header = ["model" if name == "label" else name for name in columns]
+            yield Block(
+                title, header, list(map(list, zip(*columns.values(), strict=True))), sources
+            )
+
+
+def _rows(frame: pd.DataFrame) -> list[Row]:
+    bare = pd.DataFrame(frame)  # without attrs, which pandas would copy at every step
+    rows: list[Row] = bare.astype(object).where(bare.notna(), None).to_dict("records")
+    return rows
+
+
+def _cell(row: Row, name: str) -> str:
+    value = row[name]
+    if value is None:
+        return ""
+    if name == "run_id":
+        return str(value[:8])
+    if row.get(f"{name}_ci_low") is not None:
+        return with_interval(row, name)
+    if name.startswith("cv_") and row.get(f"{name}_std") is not None:
+        return f"{value:.3f} ± {row[f'{name}_std']:.3f}"
+    if isinstance(value, float):
+        whole = value.is_integer() and abs(value) > 1
+        return (
+            f"{value:.0f}"
+            if whole
+            else f"{value:.4g}"
+            if name.startswith(_SHORT)
+            else f"{value:.3f}"
+        )
+    if isinstance(value, dict):
+        return ", ".join(f"{key}: {param_text(each)}" for key, each in value.items())
+    if isinstance(value, list):
+        return "; ".join(map(param_text, value))
+    return param_text(value)
+
+
+def _source(row: Row) -> str:
+    facts = {key: row.get(key) for key in (COMMIT, "git_dirty", "data_hash", *SEEDS)}
+    listed = (
+        f"{key}={param_text(value)}" for key, value in facts.items() if value not in (None, [])
+    )
+    return " ".join([f"runs={','.join(row.get('run_ids') or [row['run_id']])}", *listed])
+
+
+def _inert(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    if isinstance(value, list | dict):
+        return param_text(value)
+    return f"'{value}" if isinstance(value, str) and value.startswith((*"=+-@\t\r",)) else value
+
+
+def _plain(block: Block) -> str:
+    if block.header == ["field", "value"]:
+        width = max(len(field) for field, _ in block.cells)
+        return "\n".join(f"{field:{width}}  {value}" for field, value in block.cells)
+    return f"{block.title}\n\n{tabulate(block.cells, block.header, disable_numparse=True)}".strip()
+
+
+def _wrapped(note: str) -> str:
+    """A command stays on one line, so that it can be copied."""
+    return note if "To fill the gap: " in note else textwrap.fill(note, 100, break_on_hyphens=False)
+
+
+def _markdown_text(text: str) -> str:
+    text = re.sub(r"[\\`*|$~]|(?<![^\W_])_|_(?![^\W_])|(?<=\])\(", r"\\\g<0>", text)
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace("\n", "; ")
+
+
+def _markdown(block: Block) -> str:
+    header, *cells = [list(map(_markdown_text, row)) for row in (block.header, *block.cells)]
+    table = tabulate(cells, header, "github", disable_numparse=True)
+    sources = "\n".join(f"{i}. {line}" for i, line in enumerate(block.sources, 1))
+    details = f"<details><summary>Provenance of each row</summary>\n\n{sources}\n\n</details>"
+    return "\n\n".join(filter(None, [_markdown_text(block.title), table, details]))
+
+
+def _latex_text(text: str) -> str:
+    return "".join(_LATEX.get(char, char) for char in text.replace("\n", "; ")).replace(
+        "±", r"$\pm$"
+    )
+
+
+def _latex(block: Block) -> str:
+    header, *rows = [
+        " & ".join(map(_latex_text, row)) + r" \\" for row in (block.header, *block.cells)
+    ]
+    rows = [f"{row} % {source}" for row, source in zip(rows, block.sources, strict=False)] + rows[
+        len(block.sources) :
+    ]
+    return "\n".join(
+        [
+            r"\begin{table}[ht]",
+            r"\centering\small",
+            *[rf"\caption{{{_latex_text(block.title)}}}"] * bool(block.title),
+            rf"\begin{{tabular}}{{{'l' * len(block.header)}}}",
+            *(r"\hline", header, r"\hline", *rows, r"\hline"),
+            r"\end{tabular}",
+            r"\end{table}",
+        ]
+    )

@@ -1,0 +1,155 @@
+"""The tables whose rows are single runs."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from qksweep.content import grouped
+from qksweep.errors import unknown
+from qksweep.spec.text import param_text
+from qksweep.stats.kernels import RIDGE, correlation, geometric_difference
+from qksweep.tables import notes
+from qksweep.tables.frames import Row, as_frame, data_title, distinct, run_row, title
+from qksweep.tables.study import Study
+from qksweep.tables.tuning import SEEDS, Tuning, metric_for, tuned_values, tunings_of
+from qksweep.tracking.record import Record
+
+
+def runs(
+    study: str | None = None, metric: str | None = None, show: Sequence[str] = (), **filters: Any
+) -> pd.DataFrame:
+    """Every run, failed and unfinished ones too, oldest first."""
+    return runs_table(Study.load(study, filters, strict=True).everything[::-1], metric, show)
+
+
+def runs_table(
+    records: list[Record], metric: str | None = None, show: Sequence[str] = ()
+) -> pd.DataFrame:
+    rows = [run_row(r) | {"status": r.status, "error": r.tags.get("error")} for r in records]
+    for row in rows:
+        row["group"] = f"data {data_title(row)}"
+    shown = ["run_id", "status", "name", "seed", "offdiag_mean"]
+    shown += [f"val_{metric_for(records, metric)}"] if records else []
+    return as_frame(rows, [*shown, *_checked(show, records), "kernel_flag", "error"], [])
+
+
+def ablation(
+    study: str | None = None,
+    metric: str | None = None,
+    show: Sequence[str] = (),
+    by: Sequence[str] = (),
+    tuned: Sequence[str] = (),
+    **filters: Any,
+) -> pd.DataFrame:
+    """Every scale of every model. Test scores stand only at the chosen scale and at 1."""
+    return tuning_table(Study.load(study, filters, tuned), metric, show, by, every_scale=True)
+
+
+def benchmark(
+    study: str | None = None,
+    metric: str | None = None,
+    show: Sequence[str] = (),
+    by: Sequence[str] = (),
+    tuned: Sequence[str] = (),
+    **filters: Any,
+) -> pd.DataFrame:
+    """Test scores of every model at its chosen scale and at 1, grouped by the rows scored."""
+    return tuning_table(Study.load(study, filters, tuned), metric, show, by, every_scale=False)
+
+
+def tuning_table(
+    study: Study, metric: str | None, show: Sequence[str], by: Sequence[str], every_scale: bool
+) -> pd.DataFrame:
+    rows: list[Row] = []
+    headings: set[str] = set()
+    remarks, metrics = list(notes.about_study(study)), []
+    by = _checked(by, study.finished)
+    for records in study.contexts():
+        tunings = tunings_of(records, metric, study.tuned)
+        remarks += notes.about_tunings(tunings)
+        metrics.append(tunings[0].metric)
+
+        def group_of(tuning: Tuning) -> tuple:
+            return tuning.chosen.rows, *(param_text(tuning.chosen.params.get(key)) for key in by)
+
+        for group in grouped(tunings, group_of).values():
+            heading = title([run for tuning in group for run in tuning.runs], by)
+            if heading in headings:  # the same words, but other rows
+                heading = heading.replace("\n", f", split {group[0].chosen.rows[0][:8]}\n")
+            headings.add(heading)
+            seeds = _telling_seeds(group)
+            for tuning in group:
+                shared = {"group": heading, "seeds": seeds[tuning]}
+                rival = _against_rbf(study, tuning, group)
+                rows += [shared | row for row in _tuning_rows(tuning, rival, every_scale)]
+    tuned = dict.fromkeys(key for run in study.finished for key in tuned_values(run, study.tuned))
+    varied = [k for k in tuned if len(distinct(study.finished, k)) > 1]
+    shown = ["label", "seeds", "scale", *varied, "choice"]
+    shown += ["offdiag_mean", *(f"val_{m}" for m in metrics)] if every_scale else []
+    shown += [f"{split}_{m}" for split in ("test", "cv") for m in metrics]
+    shown += ["rbf_correlation", "kernel_rmse", *_checked(show, study.finished)]
+    return as_frame(rows, [*shown, "kernel_flag", "run_id"], remarks)
+
+
+def _telling_seeds(group: list[Tuning]) -> dict[Tuning, str | None]:
+    """For each tuning, the seeds that tell it from the same model's others on the same rows."""
+    texts = {}
+    for twins in grouped(group, lambda tuning: tuning.label).values():
+        differing = [i for i in range(len(SEEDS)) if len({each.seeds[i] for each in twins}) > 1]
+        for each in twins:
+            words = [f"{SEEDS[i].removeprefix('seeds.')}={each.seeds[i]}" for i in differing]
+            texts[each] = " ".join(words) or None
+    return texts
+
+
+def _tuning_rows(tuning: Tuning, against_rbf: Row, every_scale: bool) -> Iterator[Row]:
+    for run in tuning.runs:
+        chosen = run is tuning.chosen
+        tested = chosen or run.params.get("scale") == 1
+        row = {"label": tuning.label} | run_row(run) | (against_rbf if chosen else {})
+        row |= {
+            "chosen": chosen,
+            "edge": chosen and tuning.at_edge,
+            "settings_tried": len(tuning.runs),
+        }
+        if chosen and len(tuning.runs) > 1:
+            row["choice"] = "chosen (edge)" if tuning.at_edge else "chosen"
+        elif chosen and tuning.scales:
+            row["choice"] = "untuned"
+        if tested:
+            yield row
+        elif every_scale:
+            hidden = [key for key in run.metrics if key.startswith("test_")]
+            yield row | dict.fromkeys(set(hidden) - {"test_size", "test_positive_rate"})
+
+
+def _against_rbf(study: Study, tuning: Tuning, peers: list[Tuning]) -> Row:
+    """How a quantum kernel relates to the tuned RBF kernel on the same rows and features."""
+    run = tuning.chosen
+    rivals = [
+        peer.chosen
+        for peer in peers
+        if peer.chosen.params["model"] == "rbf_svm"
+        and len(peer.scales) > 1
+        and peer.chosen.params.get("features") == run.params.get("features")
+    ]
+    if not (rivals and "map" in run.params and "offdiag_mean" in run.metrics):
+        return {}
+    quantum, classical = study.kernel(run), study.kernel(rivals[0])
+    return {
+        "rbf_correlation": correlation(quantum, classical),
+        "geometric_difference": geometric_difference(classical, quantum),
+        "geometric_difference_limit": len(quantum) ** 0.5,
+        "geometric_difference_ridge": RIDGE,
+        "rbf_run_id": rivals[0].run_id,
+    }
+
+
+def _checked(names: Sequence[str], records: list[Record]) -> list[str]:
+    names = [names] if isinstance(names, str) else list(names)
+    known = {"geometric_difference", "geometric_difference_limit"}
+    known = known.union(*(r.params for r in records), *(r.metrics for r in records))
+    for name in set(names) - known:
+        raise unknown("setting or metric", name, sorted(k for k in known if "_ci_" not in k))
+    return names

@@ -1,0 +1,64 @@
+"""The meaning of a record of version 1, which stored only its settings.
+
+These tables describe that release. They must not follow later changes.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from qksweep.spec.meaning import Meaning, brief
+
+_FUNCTIONS = {
+    "protocol": dict.fromkeys(("standard", "article", "paper"), "Protocol"),
+    "model": {
+        **{"qsvm": "QuantumSVC", "projected_qsvm": "ProjectedSVC", "poly_svm": "PolySVC"},
+        **{"logreg": "Logistic", "column": "Column"},
+        **dict.fromkeys(("vqc", "qnn"), "VariationalClassifier"),
+        **{name: name for name in ("rbf_svm", "boosting", "random_forest")},
+    },
+    "map": {
+        **{name: name for name in ("zz", "pauli", "iqp", "custom", "product", "heisenberg")},
+        "file": "from_file",
+    },
+    "backend": {"exact": "Exact", "shots": "Shots", "mps": "MPS", "ibm": "ibm", "ibm_fake": "ibm"},
+}
+_TUNED = ("scale", "C", "model.learning_rate", "model.depth", "model.degree")
+_NONLINEAR = ("rbf_svm", "poly_svm", "boosting", "random_forest")
+_OPERATIONAL = {
+    *("study", "seed", "map.path", "backend.max_bond", "backend.account", "backend.instance"),
+    *("backend.budget", "backend.wait", "backend.mode", "backend.ledger"),
+}
+
+
+def meaning_of(params: Mapping[str, Any], tags: Mapping[str, str]) -> Meaning:
+    """A run that was cut off while it was being stored may have no params at all."""
+    tuned = {key: params[key] for key in _TUNED if key in params}
+    fields: dict[str, dict[str, Any]] = {"protocol": {}, "seeds": {}, "data": {}, "model": {}}
+    for key, value in params.items():
+        if key not in _OPERATIONAL and key not in tuned:
+            fields.get(key.partition(".")[0], fields["model"])[key] = brief(value)
+    circuit = tags.get("circuit_hash", "")
+    if "map.path" in params:
+        fields["model"]["circuit"] = circuit
+
+    names = {group: str(params[group]) for group in _FUNCTIONS if group in params}
+    own = [group for group, name in names.items() if name not in _FUNCTIONS[group]]
+    revisions = dict.fromkeys(["data", *names, "scoring"], 1)
+    if "model" in own:
+        revisions["estimators"] = 1
+    return Meaning(
+        source=str(params.get("data", "")),
+        data_name=str(params.get("data", "")),
+        data_hash=tags.get("data_hash", ""),
+        protocol=fields["protocol"],
+        model=fields["model"],
+        tuned=tuned,
+        replicate=fields["seeds"],
+        side="classical" if params.get("map", "product") == "product" else "quantum",
+        nonlinear=params.get("model") in _NONLINEAR,
+        metric="balanced_accuracy" if params.get("protocol") == "paper" else "roc_auc",
+        circuit_hash=circuit,
+        functions={group: _FUNCTIONS[group].get(name, name) for group, name in names.items()},
+        revisions=revisions,
+        code={group: tags.get("plugin_hash", "") for group in own},
+    )

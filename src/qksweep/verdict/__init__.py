@@ -1,0 +1,1 @@
+"""Does a quantum kernel beat the classical rivals on this data?"""

@@ -1,0 +1,181 @@
+"""The commands that would complete a comparison, or make it fair."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import yaml
+
+from qksweep.content import grouped
+from qksweep.spec.run import SIZES
+from qksweep.spec.text import command_for, param_text
+from qksweep.tables.study import Study
+from qksweep.tracking import record as formats
+from qksweep.tracking.record import Record
+from qksweep.verdict import rules
+from qksweep.verdict.field import Entrant, Field, split_of
+from qksweep.verdict.grids import Edge, is_tuned_nonlinear, rising_edges, searches_c, strongest
+
+RIVAL = "rbf_svm"
+WIDE_SCALES = (0.01, 30)  # from a linear kernel to one that memorises
+FEWEST_SCALES = 8
+
+Settings = dict[str, Any]
+
+
+class Remedy:
+    """Collects the runs that a field needs, and writes them as few commands."""
+
+    def __init__(self, study: Study, field: Field) -> None:
+        self.study, self.field = study, field
+        self._wanted: list[tuple[Record, Settings]] = []
+        self._configs: dict[Record, dict] = {}
+
+    def for_gaps(self) -> str:
+        """Whatever is wanted so far, and the runs that are lost or that some splits lack."""
+        for run, on_split in self.field.holes:
+            self._want(run, {}, [on_split])
+        for each in self.field.missing:
+            if not each.plan:
+                self._want(each.run, {}, [each.run])
+        return self._text(dict.fromkeys(e.plan.command for e in self.field.missing if e.plan))
+
+    def for_refusal(self) -> str:
+        if self.field.missing and not self.field.splits:
+            return self.for_gaps()
+        for entrant in self._quantum:
+            self._catch_up(entrant)
+        return self.for_better()
+
+    def for_better(self) -> str:
+        self._strengthen_rivals()
+        return self.for_gaps()
+
+    def for_worse(self) -> str:
+        self._widen(strongest(self._quantum))
+        return self.for_gaps()
+
+    @property
+    def _quantum(self) -> list[Entrant]:
+        return self.field.quantum or [each for each in self.field.everyone if each.quantum]
+
+    def _catch_up(self, entrant: Entrant) -> None:
+        """Give a quantum model the tuning that its rivals had."""
+        if all(each.tried == 1 for each in self._quantum):
+            self._widen(entrant)
+        elif self._c_rule and "C" in entrant.example.params and not searches_c(entrant):
+            for run in entrant.tunings[0].runs:
+                self._want(run, {"C": self._c_rule})
+
+    def _strengthen_rivals(self) -> None:
+        """Widen the best rival's grid, and add an RBF SVM with as many scales as it takes."""
+        field = self.field
+        added = len(self._wanted) // len(self._on_every_split)  # so far, all are quantum
+        lacking = math.ceil((field.choices(self._quantum) + added) / rules.IMBALANCE)
+        serious = [each for each in field.rivals if is_tuned_nonlinear(each)]
+        if serious:
+            self._widen(strongest(serious))
+            lacking -= field.choices(field.rivals)
+        with_c = [each for each in field.rivals if "C" in each.example.params]
+        c_untuned = self._c_rule and with_c and not any(map(searches_c, with_c))
+        if lacking > 0 or not serious or c_untuned:
+            example = self._quantum[0].example
+            penalty = self._c_rule or example.params.get("C", 1.0)
+            tried = {scale for each in serious for t in each.tunings for scale in t.scales}
+            for scale in _spread(*WIDE_SCALES, max(lacking + len(tried), FEWEST_SCALES)):
+                self._want(example, {"model": RIVAL, "scale": scale, "C": penalty})
+
+    def _widen(self, entrant: Entrant) -> None:
+        """Far past each edge at which its score is rising, so that once is enough."""
+        example = entrant.example
+        rule = {"C": self._c_rule} if self._c_rule and "C" in example.params else {}
+        if entrant.quantum and len(entrant.tunings[0].scales) == 1:
+            for scale in _spread(0.001, 3, FEWEST_SCALES):
+                self._want(example, {"scale": scale} | rule)
+        for edge in rising_edges(entrant, self.field.tuned):
+            for value in _beyond(edge):
+                self._want(example, {edge.setting: value})
+
+    @property
+    def _c_rule(self) -> str:
+        """The rule by which some model chose C, if any did."""
+        runs = (run for runs in self.field.runs.values() for run in runs.values())
+        penalties = (run.params.get("C") for run in runs)
+        return min((rule for rule in penalties if isinstance(rule, str)), default="")
+
+    @property
+    def _on_every_split(self) -> list[Record]:
+        """A run on each split that is used, or that filling the holes will complete."""
+        field = self.field
+        splits = {*field.splits, *(split_of(run) for _, run in field.holes)} or set(field.runs)
+        return [next(iter(field.runs[split].values())) for split in sorted(splits)]
+
+    def _want(self, like: Record, changes: Settings, on: Iterable[Record] = ()) -> None:
+        """`like` with `changes`, on the splits of the runs `on`, or else on all that count."""
+        settings = self._settings(like)
+        if "model" in changes:
+            kept = ("study", "data", "protocol", "inputs", *SIZES)
+            settings = {k: v for k, v in settings.items() if k.partition(".")[0] in kept}
+        for run in on or self._on_every_split:
+            seed = run.params["seed"]
+            own = {key: value for key, value in run.meaning.replicate.items() if value != seed}
+            self._wanted.append((like, settings | changes | {"seed": seed} | own))
+
+    def _settings(self, run: Record) -> Settings:
+        """Without seeds, and without options that are not set. MLflow cuts long params short."""
+        config = self._config(run)
+        settings = {}
+        for key, value in run.params.items():
+            group, _, option = key.partition(".")
+            if (
+                value is not None
+                and group not in ("seed", "seeds")
+                and (key, value) != ("folds", 0)
+            ):
+                settings[key] = config[group].get(option, value) if option else value
+        return settings
+
+    def _config(self, run: Record) -> dict:
+        if run not in self._configs:
+            self._configs[run] = yaml.safe_load(self.study.artifact(run, formats.CONFIG))
+        return self._configs[run]
+
+    def _text(self, planned: Iterable[str]) -> str:
+        commands = list(planned)
+        for (folders, given), wanted in grouped(self._wanted, self._origin).items():
+            for sweep in _as_sweeps([settings for _, settings in wanted]):
+                commands.append(command_for(sweep, folders, given))
+        python = any(command.startswith("qksweep.sweep") for command in commands)
+        return ("; " if python else " && ").join(commands)
+
+    def _origin(self, wanted: tuple[Record, Settings]) -> tuple[tuple, tuple]:
+        run, settings = wanted
+        config = self._config(run)
+        given = [g for g in formats.given_groups(config) if settings.get(g) == run.params[g]]
+        return tuple(config["config_dirs"]), tuple(given)
+
+
+def _as_sweeps(runs: list[Settings]) -> Iterator[dict[str, list]]:
+    """Merge sweeps that differ in one setting, until none do. They cover exactly `runs`."""
+    for keys, same in grouped(runs, tuple).items():
+        sweeps = [{key: [value] for key, value in run.items()} for run in same]
+        for key in reversed(keys):
+            alike = grouped(sweeps, lambda s: param_text([v for k, v in s.items() if k != key]))  # noqa: B023
+            sweeps = [
+                group[0] | {key: list({param_text(s[key]): s[key][0] for s in group}.values())}
+                for group in alike.values()
+            ]
+        yield from sweeps
+
+
+def _spread(low: float, high: float, count: int) -> list[float]:
+    return [float(f"{value:.3g}") for value in np.geomspace(low, high, count)]
+
+
+def _beyond(edge: Edge) -> list[float]:
+    if type(edge.value) is int:
+        factors = [2, 4, 8] if edge.upwards else [1 / 2, 1 / 4, 0]
+        return sorted({max(round(edge.value * factor), 1) for factor in factors})
+    power = 1 if edge.upwards else -1
+    return [float(f"{edge.value * factor**power:.3g}") for factor in (3, 10, 30, 100, 300)]

@@ -1,0 +1,74 @@
+"""When no verdict can be given, and when one that the scores suggest is withheld."""
+
+from collections.abc import Iterator, Sequence
+
+from qksweep.spec.text import counted
+from qksweep.tables.notes import some
+from qksweep.verdict.field import Entrant, Field, Split, split_of
+from qksweep.verdict.grids import is_tuned_nonlinear, rising_edges, searches_c, strongest
+
+IMBALANCE = 2  # the quantum side may choose among at most this many times the rivals' settings
+
+
+def refusal(field: Field) -> str:
+    """Why the sides cannot be compared at all. Empty if they can."""
+    if not field.splits:
+        if field.missing:
+            return "there is no split on which every planned model finished"
+        return "no classical rival ran with the same rows, features and seeds"
+    sides = (field.quantum, field.rivals)
+    if len({any(entrant.tried > 1 for entrant in side) for side in sides}) > 1:
+        quantum, classical = (field.choices(side) for side in sides)
+        return (
+            f"only one side was tuned: the quantum side tried {counted(quantum, 'setting')} and "
+            f"the classical side {classical}, and tuning alone can make either look better"
+        )
+    searched = [[searches_c(e) for e in side if "C" in e.example.params] for side in sides]
+    if all(searched) and any(searched[0]) != any(searched[1]):
+        return "C was tuned on one side only"
+    return ""
+
+
+def gaps(field: Field) -> Iterator[str]:
+    """A run that is missing might have been the classical side's best."""
+    if lost := field.missing:
+        yield f"{counted(len(lost), 'planned run')} did not finish or is deleted"
+    if field.holes:
+        yield f"not every model ran on every split ({some(run.name for run, _ in field.holes)})"
+
+
+def unfinished_extension(field: Field) -> set[Split]:
+    """The splits that an interrupted sweep was adding, if that explains every gap."""
+    lost = field.missing
+    if field.holes or not lost or not all(each.pending for each in lost):
+        return set()
+    sweeps = {each.plan.sweep for each in lost if each.plan}
+    earlier = {
+        split
+        for split, runs in field.runs.items()
+        if any(run.tags.get("sweep") not in sweeps for run in runs.values())
+    }
+    added = {split_of(each.run) for each in lost}
+    return set() if added & earlier else added | (field.all_splits - earlier)
+
+
+def unequal_tuning(field: Field, quantum: Sequence[Entrant]) -> Iterator[str]:
+    """Why a lead of `quantum` over the rivals might come from tuning alone."""
+    if not (serious := [each for each in field.rivals if is_tuned_nonlinear(each)]):
+        yield "no classical rival is both non-linear and tuned over a range where it bends"
+    elif edges := rising_edges(best := strongest(serious), field.tuned):
+        places = ", ".join(f"{edge.setting}={edge.value:g}" for edge in edges)
+        yield f"the score of {best.label} is still rising at the edge of its grid ({places})"
+    ours, theirs = field.choices(quantum), field.choices(field.rivals)
+    if ours > IMBALANCE * theirs:
+        yield f"the quantum side chose among over twice as many settings ({ours} against {theirs})"
+
+
+def undertuned(field: Field, quantum: Sequence[Entrant]) -> str:
+    """Why a loss of `quantum` might come from tuning alone. Empty if it cannot."""
+    best = strongest(quantum)
+    if max(each.tried for each in quantum) >= max(each.tried for each in field.rivals):
+        return ""
+    if len(best.tunings[0].scales) == 1 or rising_edges(best, field.tuned):
+        return f"{best.label} was tuned less than its rivals, and may gain from a wider grid"
+    return ""

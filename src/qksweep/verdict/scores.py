@@ -1,0 +1,114 @@
+"""The test scores of two sides on the same rows, and the interval of their difference."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from qksweep.content import grouped
+from qksweep.stats.paired import Difference, beats, paired_difference
+from qksweep.tables.study import Study
+from qksweep.tables.tuning import Tuning
+from qksweep.tasks import task_named
+from qksweep.tracking.record import Record
+from qksweep.verdict.field import Entrant, Split
+
+
+@dataclass(eq=False)
+class Side:
+    """On each split, the entrants that validation prefers. Several are a tie, and are averaged."""
+
+    fielded: dict[Split, list[Entrant]]
+
+    @classmethod
+    def of(cls, entrants: Sequence[Entrant]) -> "Side":
+        fielded = {}
+        for split in entrants[0].splits:
+            scores = {entrant: _validation(entrant.splits[split]) for entrant in entrants}
+            fielded[split] = [each for each in entrants if scores[each] == max(scores.values())]
+        return cls(fielded)
+
+    def runs(self, split: Split) -> list[list[Record]]:
+        """The chosen run of each replicate, for each entrant."""
+        return [[tuning.chosen for tuning in each.splits[split]] for each in self.fielded[split]]
+
+    @property
+    def all_runs(self) -> list[Record]:
+        return [run for split in self.fielded for runs in self.runs(split) for run in runs]
+
+    @property
+    def ties(self) -> list[list[str]]:
+        return [[each.label for each in tied] for tied in self.fielded.values() if len(tied) > 1]
+
+
+@dataclass(frozen=True)
+class Paired:
+    scores: tuple[float, float]
+    difference: Difference
+    splits: int
+    informative: bool  # whether either side is shown to beat a constant guess
+
+
+class Scoreboard:
+    """Each run's test score, and its score under one bootstrap of all the rows that are tested."""
+
+    def __init__(self, study: Study, entrants: Sequence[Entrant]) -> None:
+        from qksweep.stats.metrics import resample_counts
+
+        tunings = [tuning for entrant in entrants for tuning in entrant.tunings]
+        self.metric, self.runs = tunings[0].metric, [tuning.chosen for tuning in tunings]
+        task = task_named(self.runs[0].meaning.task)
+        tables = {run: study.predictions(run) for run in self.runs}
+        tested = pd.concat(tables.values()).drop_duplicates(["group", "label"])
+        self.units = np.unique(tested["group"])
+        self.rarer_class = int(tested["label"].value_counts().min())
+
+        answers: dict[Record | str, tuple] = {}
+        for run, table in tables.items():
+            units, y = np.searchsorted(self.units, table["group"]), table["label"].to_numpy()
+            scored = task.Scored(table["score"].to_numpy(), table["predicted"].to_numpy())
+            answers[run] = units, y, scored
+            if (rows := run.tags["test_hash"]) not in answers:  # these rows' constant guess
+                answers[rows] = units, y, task.constant_guess(self.metric, y)
+
+        # The score itself comes first, and then the resamples.
+        parts: dict[Record | str, list] = {
+            key: [[key.metrics[f"test_{self.metric}"]]]
+            if isinstance(key, Record)
+            else [[task.measure(*answer[1:])[self.metric]]]
+            for key, answer in answers.items()
+        }
+        for weights in resample_counts(len(self.units), seed=0):
+            for key, answer in answers.items():
+                parts[key].append(task.resampled(self.metric, weights, *answer))
+        self._scores = {key: np.concatenate(values) for key, values in parts.items()}
+
+    def paired(self, first: Side, second: Side, comparisons: int = 1) -> Paired:
+        """Splits that hold the same rows, as under `data.time`, count as one."""
+        same_rows = grouped(first.fielded, lambda split: first.runs(split)[0][0].rows)
+        ours, theirs = (self._by_rows(side, same_rows) for side in (first, second))
+        guess = np.array([self._scores[test_hash] for *_, test_hash in same_rows])
+        share = np.mean([r.metrics["test_size"] / int(r.tags["data_rows"]) for r in self.runs])
+        gap = ours - theirs
+        found = paired_difference(
+            gap[:, 0], gap[:, 1:].mean(axis=0), float(share), len(self.units), comparisons
+        )
+        leads = [(side - guess).mean(axis=0) for side in (ours, theirs)]
+        return Paired(
+            (float(ours[:, 0].mean()), float(theirs[:, 0].mean())),
+            found,
+            len(same_rows),
+            informative=any(beats(lead[0], lead[1:]) for lead in leads),
+        )
+
+    def _by_rows(self, side: Side, same_rows: dict[tuple, list[Split]]) -> np.ndarray:
+        def on(split: Split) -> np.ndarray:
+            means = [np.mean([self._scores[run] for run in runs], 0) for runs in side.runs(split)]
+            return np.mean(means, axis=0)
+
+        return np.array([np.mean([on(s) for s in splits], axis=0) for splits in same_rows.values()])
+
+
+def _validation(tunings: list[Tuning]) -> float:
+    return round(float(np.mean([each.validation(each.chosen) for each in tunings])), 12)
