@@ -9,10 +9,10 @@ from typing import Self, TypeVar
 from tqdm import tqdm
 
 from qksweep.engine.outcome import Listener, Outcome
+from qksweep.simulate.progress import progress_bar
 
 T = TypeVar("T")
 
-PATIENCE = 2  # seconds of planning before a bar appears
 HEARTBEAT = 15  # seconds between two signs of life from one run
 
 
@@ -23,11 +23,10 @@ class Progress(Listener):
         self._over = threading.Event()
 
     def watch(self, items: Sequence[T], what: str) -> Iterable[T]:
-        watched: Iterable[T] = tqdm(items, what, leave=False, delay=PATIENCE, mininterval=1)
-        return watched
-
-    def news(self, text: str) -> None:
-        tqdm.write(text, file=sys.stderr)
+        with progress_bar(len(items), what) as bar:
+            for item in items:
+                yield item
+                bar.update()
 
     def started(self, name: str) -> None:
         self._over = threading.Event()
@@ -58,6 +57,9 @@ class Bars(Progress):
 
     def note(self, text: str) -> None:
         tqdm.write(text)
+
+    def news(self, text: str) -> None:
+        tqdm.write(text, file=sys.stderr)
 
     def finished(self, number: int, total: int, outcome: Outcome) -> None:
         if self._bar is None:

@@ -6,6 +6,7 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import OmegaConf
 from support import ROOT, SMALL, ask, fashion_mnist, refusal, rows, run
+from tqdm import tqdm
 
 from qksweep.config.compose import Composer, register_resolvers
 from qksweep.spec.paths import CONF
@@ -156,7 +157,7 @@ def test_the_printed_config_shows_each_functions_own_default(folder):
 
 
 def test_long_planning_and_long_runs_show_progress(folder, monkeypatch):
-    monkeypatch.setattr("qksweep.progress.PATIENCE", 0)
+    monkeypatch.setattr("qksweep.progress.progress_bar", lambda n, what: tqdm(desc=what))
     monkeypatch.setattr("qksweep.progress.HEARTBEAT", 0.001)
-    printed = run("-m", *SMALL, "scale=1,2").err
-    assert all(word in printed for word in ("Reading", "Checking", "scale=1.0: still running"))
+    printed = run("-m", "model=random_forest", "seed=1").err
+    assert all(word in printed for word in ("Reading", "Checking", "seed=1: still running"))

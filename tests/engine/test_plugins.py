@@ -73,11 +73,16 @@ def test_editing_what_a_plugin_imports_makes_new_runs(write):
     assert len({r["label"] for r in rows("benchmark")}) == 3
 
 
-@pytest.mark.parametrize("page", ["simulators.md", "queries.md"])
+@pytest.mark.parametrize("page", ["simulators.md", "queries.md", "python.md"])
 def test_the_documented_python_works(headline, page):
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
     exec(example, names := {})
-    assert names["search"].best_score_ > 0.8 if "search" in names else len(names["table"]) == 10
+    if page == "simulators.md":
+        assert names["search"].best_score_ > 0.8
+    elif page == "queries.md":
+        assert len(names["table"]) == 10
+    else:
+        assert len(names["runs"]) == 45 and names["table"].iloc[-1]["quantum_score"] > 0.95
 
 
 def test_loaders_from_one_factory_keep_their_own_data(write):

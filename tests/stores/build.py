@@ -23,6 +23,7 @@ with tempfile.TemporaryDirectory() as folder:
         subprocess.run([QKSWEEP, *sweep.split()], cwd=folder, check=True)
     db = sqlite3.connect(Path(folder, "mlflow.db"))
     db.execute("UPDATE tags SET value = 'sample' WHERE key IN ('machine', 'process')")
+    db.execute("UPDATE runs SET user_id = 'sample'")
     dump = "\n".join(db.iterdump()).replace(folder, "/elsewhere")
     target = Path(__file__).with_name(f"v{RECORD_VERSION}.zip")
     with zipfile.ZipFile(target, "x", zipfile.ZIP_DEFLATED) as archive:

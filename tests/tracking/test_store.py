@@ -1,4 +1,5 @@
 import contextlib
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -14,23 +15,41 @@ from qksweep.data.public import breast_cancer
 from qksweep.tracking import encoding, store
 from qksweep.tracking.location import without_password
 
-STORES = sorted((ROOT / "tests" / "stores").glob("*.zip"))
+STORES = sorted((ROOT / "tests" / "stores").glob("v*.zip"))
 
 
-@pytest.mark.parametrize("archive", STORES, ids=lambda path: path.stem)
-def test_stores_of_released_versions_open_whole(tmp_path, monkeypatch, archive):
-    monkeypatch.chdir(tmp_path)
+def unpack(archive):
     with zipfile.ZipFile(archive) as files, contextlib.closing(sqlite3.connect("mlflow.db")) as db:
         files.extractall()
         db.executescript(Path("mlflow.sql").read_text())
     upgrade = [sys.executable, "-m", "mlflow", "db", "upgrade", "sqlite:///mlflow.db"]
     subprocess.run(upgrade, check=True)
+
+
+@pytest.mark.parametrize("archive", STORES, ids=lambda path: path.stem)
+def test_stores_of_released_versions_open_whole(tmp_path, monkeypatch, archive):
+    monkeypatch.chdir(tmp_path)
+    unpack(archive)
     chosen = query.benchmark().query("chosen").set_index("model")
     assert chosen.loc["qsvm", "test_roc_auc"] == pytest.approx(0.7982)
     assert chosen.loc["qsvm", "rbf_correlation"] == pytest.approx(0.93, abs=0.01)
     assert "inconclusive" in ask("compare").out
     assert "5 of 5 runs gave the same results" in ask("verify").out
     assert query.report().with_name("losses.png").exists()
+    assert "4 skipped" in run("-m", "model=qsvm,rbf_svm", "map=custom", "scale=0.1,1").out
+
+
+def test_the_first_release_gives_the_same_tables_and_its_counts_are_kept(tmp_path, monkeypatch):
+    """The archive holds the tables as that release printed them, and a `qpu` folder."""
+    monkeypatch.chdir(tmp_path)
+    unpack(ROOT / "tests" / "stores" / "mixed-v1.zip")
+    for name, expected in json.loads(Path("tables.json").read_text()).items():
+        found = rows(*name.split())
+        assert [{key: row[key] for key in expected[0]} for row in found] == expected, name
+    jobs = sorted(Path("qpu").rglob("*.job.json"))
+    assert "1 of 1" in ask("verify", "--study=ibm_smoke").out
+    run("+experiment=ibm_smoke", "backend=ibm_fake", "train_rows=4", "test_rows=4", "rerun=true")
+    assert sorted(Path("qpu").rglob("*.job.json")) == jobs != []
 
 
 def test_each_record_version_has_a_sample_store():
@@ -58,6 +77,7 @@ def test_another_mlflows_schema_gets_the_right_remedy(folder, revision, remedy):
 
 def test_missing_stores_studies_and_artifacts_are_explained(headline, monkeypatch):
     assert "Its other studies: default" in refusal(ask, "ablation", "--study=nope")
+    run("dry_run=true")  # so that the copy no longer names the original's artifacts
     shutil.rmtree("mlruns")
     assert "rerun=true" in refusal(ask, "report")
     monkeypatch.chdir("multirun")
@@ -124,5 +144,5 @@ def test_a_sweep_stores_its_id_and_plan_before_any_run(folder, monkeypatch):
     cut_off, whole = store.Store().plans("default")
     assert [(len(plan.runs), plan.ended) for plan in (whole, cut_off)] == [(2, True), (399, False)]
     assert {each.tags["sweep"] for each in store.Store().records("default")} == {whole.sweep}
-    assert "qsvm zz scale=10.0 (NOT RUN)" in " ".join(ask("ablation").out.split())
+    assert query.ablation().attrs["notes"][0].endswith("(NOT RUN); and 389 more.")
     assert store.Store().studies() == ["default"]

@@ -110,8 +110,9 @@ def test_an_interrupted_seed_and_a_deleted_rival_are_left_out(circles, monkeypat
 
     for row in rows("runs", "model=rbf_svm"):
         client().delete_run(row["run_id"])
-    assert verdict()["difference"] > 0.3 and "12 planned runs did not finish" in said()
-    follow(verdict()["remedy"])
+    line = refusal(ask, "compare")
+    assert "12 planned runs did not finish" in line
+    follow(line)
     assert (verdict()["verdict"], verdict()["n_splits"]) == ("equivalent", 4)
 
 
@@ -144,7 +145,7 @@ def test_a_maps_options_are_settings_of_one_entrant(circles):
 
 def test_a_trial_run_in_the_study_does_no_harm(circles):
     run(*CIRCLES[1:])
-    run(*CIRCLES, "+experiment=fair", "model=qsvm,rbf_svm,logreg", "map=iqp", "seed=0,1", SCALES)
+    run(*CIRCLES, "+experiment=fair", "model=qsvm,rbf_svm,logreg", "map=iqp", "seed=0,1,2", SCALES)
     found = verdict()
     assert (found["verdict"], found["remedy"]) == ("equivalent", None)
     assert "seed 42" in found["conclusion"]

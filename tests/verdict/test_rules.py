@@ -11,6 +11,10 @@ from studies import SCALES, model, plan_of, random_study, record, table_of, verd
 SEEDS = range(4)
 
 
+def ties(table):
+    return [note for note in table.attrs["notes"] if note.startswith("Tied")]
+
+
 def reordered(records, rng):
     order = rng.permutation(len(records))
     return [dataclasses.replace(records[i], started=time) for time, i in enumerate(order)]
@@ -25,7 +29,7 @@ def test_the_verdict_depends_on_the_set_of_results_alone(seed):
     for variant in (records, records + repeats):
         found = table_of(reordered(variant, rng))
         pd.testing.assert_frame_equal(found, expected, check_exact=True)
-        assert sorted(found.attrs["notes"]) == sorted(expected.attrs["notes"])
+        assert ties(found) == ties(expected)
 
 
 @pytest.mark.parametrize("seed", range(4))

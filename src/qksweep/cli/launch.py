@@ -95,6 +95,9 @@ class Terminal(Progress):
     def note(self, text: str) -> None:
         print(text, flush=True)
 
+    def news(self, text: str) -> None:
+        print(text, file=sys.stderr, flush=True)
+
     def failed(self, failure: Failure) -> None:
         if os.environ.get("QKSWEEP_TRACEBACK"):
             print(failure.traceback, file=sys.stderr)

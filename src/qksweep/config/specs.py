@@ -57,8 +57,7 @@ class SweepReader:
 
     def spec(self, number: int, point: list[str]) -> RunSpec:
         objects = {key_of(line): self.given[line] for line in point if line in self.given}
-        overrides = [line for line in point if line not in self.given]
-        overrides += [f"{group}={STAND_INS[group]}" for group in objects]
+        overrides = [_stand_in(line) if line in self.given else line for line in point]
         structure, values = self.composer.split(overrides)
         if structure not in self._bases:
             base = self.composer.load_sweep_config(self.master, list(structure))
@@ -99,6 +98,10 @@ def unused_settings(specs: Sequence[RunSpec], typed: Sequence[str]) -> Iterator[
                 f"Choose a {group} that takes it, or leave it out."
             )
         yield f"{key} has no effect on these runs."
+
+
+def _stand_in(line: str) -> str:
+    return f"{key_of(line)}={STAND_INS[key_of(line)]}"
 
 
 def _choices(hydra: Any) -> dict[str, str]:

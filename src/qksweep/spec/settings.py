@@ -62,8 +62,8 @@ class Settings:
         if removed := required - {*config, *config["seeds"]}:
             raise InputError(f"The setting {removed.pop()} cannot be removed. Give it a value.")
         plain = {key: value for key, value in config.items() if key not in (*GROUPS, "seeds")}
-        seeds = Seeds(**checked(Seeds, config["seeds"], "seeds."))
-        return cls(**checked(cls, plain, ""), seeds=seeds)
+        values = checked(cls, plain, "")
+        return cls(**values, seeds=Seeds(**checked(Seeds, config["seeds"], "seeds.")))
 
 
 @dataclass(frozen=True)

@@ -46,10 +46,6 @@ def about_tunings(tunings: list[Tuning]) -> Iterator[str]:
     """For the tunings of one context."""
     if gaps := list(_missing(tunings)):
         yield f"Missing: {some(gaps)}."
-    yield from about_choices(tunings)
-
-
-def about_choices(tunings: list[Tuning]) -> Iterator[str]:
     edges = [
         f"{label} ({', '.join(sorted({str(c.chosen.params['scale']) for c in edgy}))}"
         + (f", in {len(edgy)} of {len(all_)} seeds)" if len(all_) > 1 else ")")

@@ -110,7 +110,7 @@ class Study:
 
     def predictions(self, record: Record, split: str = "test") -> pd.DataFrame:
         stored = io.BytesIO(self.artifact(record, formats.PREDICTIONS))
-        table = pd.read_csv(stored, float_precision="round_trip")
+        table = pd.read_csv(stored)
         return table[table["split"] == split]
 
     def kernel(self, record: Record) -> np.ndarray:

@@ -12,6 +12,7 @@ from qksweep.spec.text import counted
 from qksweep.tables import notes
 from qksweep.tables.frames import Row, as_frame, distinct, pooled_row, title
 from qksweep.tables.study import Study
+from qksweep.tables.tuning import tunings_of
 from qksweep.verdict import rules
 from qksweep.verdict.field import Entrant, Field, fields_of, split_of
 from qksweep.verdict.pair import difference_columns, pair_table
@@ -55,12 +56,17 @@ def verdict_table(study: Study, metric: str | None, margin: float = MARGIN) -> p
     if not 0 < margin < 1:
         raise InputError(f"The margin must lie between 0 and 1, not {margin}.")
     remarks, refusals, contests = list(notes.about_study(study)), [], []
+    for records in study.contexts():
+        remarks += notes.about_tunings(tunings_of(records, metric, study.tuned))
     fields = fields_of(study, metric)
     for field in fields:
-        remarks += notes.about_choices([t for entrant in field.everyone for t in entrant.tunings])
         if not any(entrant.quantum for entrant in field.everyone):
             labels = notes.some(entrant.label for entrant in field.everyone)
-            remarks.append(f"Not compared, as no quantum model shares their rows: {labels}.")
+            features = field.everyone[0].example.params.get("features", "all")
+            remarks.append(
+                f"Not compared, as no quantum model shares their rows and {features} features: "
+                f"{labels}."
+            )
         elif reason := rules.refusal(field):
             refusals.append(_refusal(study, field, reason))
         else:
@@ -246,6 +252,8 @@ def _left_out(field: Field) -> str:
 
 
 def _refusal(study: Study, field: Field, reason: str) -> str:
+    if field.missing:
+        reason += f"; {next(rules.gaps(field))}"
     if study.filters:
         return f"No verdict with {' and '.join(study.filters)}: {reason}. Leave the filter out."
     return f"No verdict: {reason}. {FILL}{Remedy(study, field).for_refusal()}"

@@ -42,7 +42,7 @@ class Remedy:
         return self._text(dict.fromkeys(e.plan.command for e in self.field.missing if e.plan))
 
     def for_refusal(self) -> str:
-        if self.field.missing and not self.field.splits:
+        if self.field.missing:  # the sweep as it was planned may well be fair
             return self.for_gaps()
         for entrant in self._quantum:
             self._catch_up(entrant)

@@ -1,7 +1,14 @@
 """The report's figures. Each function draws one, or returns None if it has nothing to show."""
 
 from qksweep.report.figures.curves import against_features, against_scale, overfitting, scaling
-from qksweep.report.figures.models import confusion, forest, kernels, losses, roc_and_pr, seed_spread
+from qksweep.report.figures.models import (
+    confusion,
+    forest,
+    kernels,
+    losses,
+    roc_and_pr,
+    seed_spread,
+)
 
 ALL = (
     *(forest, against_scale, against_features, scaling, overfitting),

@@ -127,7 +127,9 @@ def against_features(subject: Subject) -> Drawn:
 
 def scaling(subject: Subject) -> Drawn:
     families = _size_series(subject)
-    fits = {label: fit for label, tunings in families.items() if (fit := variance.fit_scaling(tunings))}
+    fits = {
+        label: fit for label, tunings in families.items() if (fit := variance.fit_scaling(tunings))
+    }
     fits = {label: fit for label, fit in fits.items() if fit["n_seeds"] > 1}  # one seed is noise
     if not fits:
         return None
@@ -166,7 +168,9 @@ def _fixed_scale(tunings: list[Tuning]) -> str:
 def _size_series(subject: Subject) -> dict[str, list[Tuning]]:
     families = variance.families([tuning for tuning in subject.tunings if _features(tuning)])
     return {
-        label: tunings for label, tunings in families.items() if len(set(map(_features, tunings))) > 1
+        label: tunings
+        for label, tunings in families.items()
+        if len(set(map(_features, tunings))) > 1
     }
 
 

@@ -5,8 +5,8 @@ import textwrap
 import numpy as np
 from matplotlib.figure import Figure
 
-from qksweep.report.figures.style import GREY, Drawn, Subject, grid, legend_below, with_scale
 from qksweep.content import grouped
+from qksweep.report.figures.style import GREY, Drawn, Subject, grid, legend_below, with_scale
 
 
 def forest(subject: Subject) -> Drawn:
@@ -25,7 +25,10 @@ def forest(subject: Subject) -> Drawn:
     panels = figure.subplots(len(groups), squeeze=False, sharex=True, height_ratios=heights)[:, 0]
     for axes, group in zip(panels, groups, strict=True):
         for y, (tuning, run) in enumerate(group):
-            style, tuned = subject.look(tuning.label), run is tuning.chosen and len(tuning.scales) != 1
+            style, tuned = (
+                subject.look(tuning.label),
+                run is tuning.chosen and len(tuning.scales) != 1,
+            )
             axes.hlines(
                 y, run.metrics[f"{name}_ci_low"], run.metrics[f"{name}_ci_high"], style["color"]
             )
@@ -69,7 +72,10 @@ def roc_and_pr(subject: Subject) -> Drawn:
         table = subject.study.predictions(tuning.chosen)
         style = subject.look(tuning.label) | {"marker": ""}
         roc.plot(
-            *roc_curve(table["label"], table["score"])[:2], **style, lw=1.1, label=with_scale(tuning)
+            *roc_curve(table["label"], table["score"])[:2],
+            **style,
+            lw=1.1,
+            label=with_scale(tuning),
         )
         precision, recall, _ = precision_recall_curve(table["label"], table["score"])
         pr.step(recall, precision, where="post", **style, lw=1.1)

@@ -61,16 +61,16 @@ class Subject:
             min(members, key=lambda c: [s or 0 for s in c.seeds])
             for members in self.by_label.values()
         ]
-        tunings = [tuning for tuning in tunings if tuning.seeds[0] == min(c.seeds[0] for c in tunings)]
+        tunings = [
+            tuning for tuning in tunings if tuning.seeds[0] == min(c.seeds[0] for c in tunings)
+        ]
         most = max(tuning.chosen.params.get("features", 0) for tuning in tunings)
         return [tuning for tuning in tunings if tuning.chosen.params.get("features", most) == most]
 
     @cached_property
     def panels(self) -> list[Tuning]:
         """The largest set of those that share their rows."""
-        return max(grouped(self.first_seed, lambda c: c.chosen.rows).values(), key=len)[
-            :MAX_MODELS
-        ]
+        return max(grouped(self.first_seed, lambda c: c.chosen.rows).values(), key=len)[:MAX_MODELS]
 
     @property
     def seed_note(self) -> str:
