@@ -38,13 +38,18 @@ dry_run: false
 data:
   path: null
   files: all
+  name: null
   target: null
   positive: null
   keep: null
+  include: null
   drop: null
   categorical: null
   group: null
   time: null
+  split: null
+  test_path: null
+  header: true
   sheet: null
   encoding: utf-8
   decimal: null

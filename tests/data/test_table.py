@@ -12,27 +12,6 @@ from qksweep.data.table import table
 from qksweep.data.wids import wids
 
 
-@pytest.fixture
-def frame():
-    rng = np.random.default_rng(0)
-    made = pd.DataFrame({"age": rng.normal(60, 9, 80).round(2), "dose": rng.random(80).round(3)})
-    made["ward"] = rng.choice(["North", "South, upper", "East"], 80)
-    made["smoker"] = rng.random(80) < 0.4
-    made["outcome"] = np.where(made["age"] + rng.normal(0, 9, 80) > 63, "yes", "no")
-    made.loc[[3, 17], ["dose", "ward"]] = np.nan
-    return made
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="t.csv", **options):
-        text = content if isinstance(content, str | bytes) else content.to_csv(index=False)
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return table(str(tmp_path / name), **{"target": "outcome"} | options)
-
-    return read
-
-
 def values(data):
     return np.array([*data.columns.values(), data.y])
 
@@ -100,7 +79,6 @@ def with_cell(frame, column, value):
         (lambda f: with_cell(f, "age", "1,234"), {}, "data.decimal"),
         (lambda f: f.assign(age=f["age"].astype(str) + "%"), {}, "mostly numbers"),
         (lambda f: with_cell(f, "age", np.inf), {}, "infinite in data row 6"),
-        (lambda f: with_cell(f, "outcome", None), {}, "empty in 1 rows"),
         (lambda f: with_cell(f, "outcome", "maybe"), {}, "3 classes.*data.positive"),
         (lambda f: f.assign(outcome="no"), {}, "only one class"),
         (lambda f: f.head(12), {}, "Too few rows"),
@@ -151,7 +129,9 @@ def test_wids_never_falls_back(folder, monkeypatch):
     cohort = icu()
     made = cohort.X.rename(columns={"hemaglobin_apache": "hematocrit_apache"})
     made.loc[0, APACHE] = -1
-    made.assign(hospital_death=cohort.y, other=1.5).to_csv("training_v2.csv", index=False)
+    made.assign(hospital_death=cohort.y, other=1.5, icu_id=made.index % 40).to_csv(
+        "training_v2.csv", index=False
+    )
     kaggle = types.SimpleNamespace(competition_download=lambda name: str(folder))
     monkeypatch.setitem(sys.modules, "kagglehub", kaggle)
     data = wids()

@@ -13,7 +13,8 @@ FILE = "training_v2.csv"
 
 def wids(path: str | None = None) -> Dataset:
     columns = [name.replace("hemaglobin", "hematocrit") for name in COLUMNS]
-    data = table(path or str(_download()), "hospital_death", keep=columns)
+    # Each stay is one row. The ids that repeat are those of hospitals and their units.
+    data = table(path or str(_download()), "hospital_death", keep=list(columns), group=False)
     X = data.X.rename(columns=str.lower)[columns]
     return Dataset(X.assign(**{APACHE: X[APACHE].mask(X[APACHE] < 0)}), data.y)
 

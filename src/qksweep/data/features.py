@@ -1,0 +1,103 @@
+"""Decide which of a table's columns are features, and read each as numbers or as categories.
+
+Each decision looks only at rows outside the official test set, and not at their order.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from qksweep.data import cells, ids
+from qksweep.data.header import one_line
+from qksweep.errors import InputError
+
+MAX_CATEGORIES = 50
+
+ID = "an id"
+FREE_TEXT = "free text"
+DATE = "a date"
+UNCLEAR_DATE = "a date, usable only if written like 2024-03-31"
+EMPTY = "empty"
+
+
+def reason_to_leave_out(name: str, known: pd.Series) -> str | None:
+    """Why a column is no feature unless the user asks for it. `known` is its training rows."""
+    values = cells.without(known, cells.GAPS)
+    if not values.count():
+        return EMPTY
+    if ids.is_id(name, values):
+        return ID
+    if cells.holds_dates(values):
+        dates = cells.without(values, cells.NUMBER_GAPS).dropna().drop_duplicates()
+        return UNCLEAR_DATE if cells.iso_dates(dates).hasnans else DATE
+    if cells.holds_numbers(values):
+        return "a row number" if ids.is_row_number(values) else None
+    few = min(MAX_CATEGORIES, max(values.count() / 2, 2))
+    return FREE_TEXT if values.nunique() > few else None
+
+
+@dataclass
+class Features:
+    """Gathers the columns that are used and those that are not, and reports on both."""
+
+    decimal: cells.Decimal
+    thousands: bool
+    columns: dict[str, pd.Series] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    dates: list[str] = field(default_factory=list)
+
+    def add(self, column: pd.Series, known: pd.Series, categorical: bool) -> None:
+        name = str(column.name)
+        if categorical:
+            values = cells.as_categories(cells.as_words(column), cells.as_words(known))
+        elif cells.holds_dates(known):
+            values = (cells.as_dates(column) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+            self.dates.append(name)
+        elif cells.holds_numbers(known):
+            values = cells.as_numbers(column, self.decimal, self.thousands)
+            _refuse_infinity(values)
+        else:
+            values = cells.as_categories(column, known)
+        self.columns[name] = values
+
+    def notes(self, asked_for: set[str]) -> dict[str, str]:
+        text = {name: values for name, values in self.columns.items() if cells.is_text(values)}
+        lists = {
+            "left_out": (
+                "Left out: {}. To use one as well, list it in data.include.",
+                [f"{name} ({why})" for name, why in self.left_out.items() if why != EMPTY],
+            ),
+            "empty": (
+                "Left out as empty: {}.",
+                [name for name, why in self.left_out.items() if why == EMPTY],
+            ),
+            "categories": (
+                "Read as categories: {}.",
+                [f"{name} ({values.nunique()} levels)" for name, values in text.items()],
+            ),
+            "dates": ("Dates read as a number of days: {}.", self.dates),
+            "possible_id": (
+                "Used as measurements, though every value is a distinct whole number: {}. "
+                "List any id among them in data.drop.",
+                [
+                    name
+                    for name, values in self.columns.items()
+                    if name not in asked_for and ids.all_distinct_integers(values)
+                ],
+            ),
+        }
+        return {
+            topic: one_line(sentence.format(", ".join(names)))
+            for topic, (sentence, names) in lists.items()
+            if names
+        }
+
+
+def _refuse_infinity(values: pd.Series) -> None:
+    infinite = np.isinf(values.to_numpy(float, na_value=np.nan))
+    if infinite.any():
+        raise InputError(
+            f"Column {values.name!r} is infinite in data row {values.index[infinite.argmax()]}. "
+            "Replace the value, leave the cell empty, or list the column in data.drop."
+        )

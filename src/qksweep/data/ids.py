@@ -1,0 +1,106 @@
+"""Recognise a column of ids, by its name or by its values."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from qksweep.data.cells import NUMBER_GAPS, holds_dates, holds_numbers, is_text, plain, without
+from qksweep.data.header import one_line
+from qksweep.errors import InputError
+
+MIN_GROUPS = 10
+
+_ID = r"(.*[^a-z])?(id|uuid|guid|mrn)|id[^a-z].*|index|row|row.?(no|number)|unnamed\W+\d+|#"
+_WHO = "patient|subject|subj|participant|person|individual|customer|client|user|donor|speaker"
+_WHAT = "sample|record|case|account|visit|session|household|family|animal|device|student|employee"
+_NUMBERED = r"[\W_]?(id|identifier|no\.?|nr|num|number|code|key|name|#)"
+_LIKELY_ID = f"({_WHO})|({_WHO}|{_WHAT}){_NUMBERED}|u?subjid|identifier"
+
+
+def is_id(name: str, values: pd.Series) -> bool:
+    """By its name. `subject` may also be a school subject or a measure, so its values count."""
+    spaced = plain(re.sub(r"(?<=[a-z])(?=I[Dd]$)", " ", one_line(name)))
+    if re.fullmatch(_ID, spaced):
+        return True
+    if not re.fullmatch(_LIKELY_ID, spaced) or values.nunique() < MIN_GROUPS:
+        return False
+    values = _plain_numbers(values)
+    return is_text(values) or _whole(values.dropna())
+
+
+def all_distinct_integers(values: pd.Series) -> bool:
+    return not is_text(values) and _whole(values) and bool(values.is_unique)
+
+
+def is_row_number(values: pd.Series) -> bool:
+    """Whole numbers so close together that measurements would not all be distinct."""
+    values = _plain_numbers(values)
+    if not all_distinct_integers(values):
+        return False
+    numbers = np.sort(values.to_numpy(float))
+    steps = np.diff(numbers)
+    if not steps.any() or steps.max() > 2**53:
+        return False
+    span = np.ptp(numbers) / np.gcd.reduce(steps.astype(np.int64))
+    expected_ties = len(numbers) ** 2 / (2 * span)
+    return bool(span < 2 * len(numbers) or expected_ties > 15)
+
+
+def refuse_unnamed_id(name: str, values: pd.Series, y: np.ndarray, free_text: bool) -> None:
+    """A column that repeats like an id, without an id's name, may as well be a category."""
+    if free_text and _repeats_like_an_id(values):
+        evidence = "has many values that repeat"
+    elif _fixes_the_label(_plain_numbers(values), y):
+        evidence = "has many values that repeat, each always with the same label"
+    else:
+        return
+    raise InputError(
+        f"Column {name!r} {evidence}, as an id would. If it is one, set data.group to it, so that "
+        "its rows stay on one side of a split. If not, list it in data.drop to leave it out, or "
+        "in data.include to use it."
+    )
+
+
+def _plain_numbers(values: pd.Series) -> pd.Series:
+    """A column of numbers is still text if it has padding, or a word for its gaps."""
+    if is_text(values) and holds_numbers(values):
+        return pd.to_numeric(values.str.replace(",", "."), errors="coerce").astype(float)
+    return values
+
+
+def _whole(values: pd.Series) -> bool:
+    parts = (part.to_numpy(float, na_value=np.nan) for part in (values.iloc[:100], values))
+    return all((numbers == numbers.round()).all() for numbers in parts)  # most fail at once
+
+
+def _repeats_like_an_id(text: pd.Series) -> bool:
+    """Remarks repeat a few stock phrases. Names repeat many values, and codes rarely by chance."""
+    counts = without(text, NUMBER_GAPS).value_counts()
+    repeated = counts[counts > 1]
+    if repeated.empty or len(counts) < MIN_GROUPS or counts.index.str.match(r"\d\d?:\d\d").all():
+        return False
+    if np.mean(repeated.index.str.fullmatch(r"\S*\d\S*")) > 0.5:
+        return True
+    return len(repeated) >= MIN_GROUPS and repeated.sum() >= counts.sum() / 10
+
+
+def _fixes_the_label(values: pd.Series, y: np.ndarray) -> bool:
+    """Whether many repeated values each have one label, by neither chance nor a threshold."""
+    if not is_text(values) and not _whole(values.iloc[:100].dropna()):
+        return False
+    for rows in (slice(1000), slice(None)):  # most fail at once
+        labels = pd.Series(y[rows], values.index[rows]).groupby(values.iloc[rows])
+        rates = labels.mean()
+        if not rates.isin((0, 1)).all():
+            return False
+    sizes = labels.size().to_numpy(float)
+    rates, sizes = rates.to_numpy(float)[sizes > 1], sizes[sizes > 1]
+    if len(sizes) < 2 * MIN_GROUPS or holds_dates(values):
+        return False
+    rate = y.mean()
+    by_chance = np.logaddexp(sizes * np.log(rate), sizes * np.log1p(-rate)).sum() > np.log(1e-6)
+    if by_chance or is_text(values):
+        return not by_chance
+    changes = np.count_nonzero(np.diff(rates))  # along the sorted values: a threshold gives one
+    return _whole(values.dropna()) and bool(changes >= max(5, len(rates) * rate * (1 - rate)))
