@@ -179,6 +179,7 @@ def test_a_frame_reads_like_its_file_and_is_not_altered(frame, read):
         ward=frame["ward"].replace("East", "NA").astype("category"),
         count=pd.array([1, None, 3, 4] * 20, "Int64"),
         text=[" 1.5", "NA", "2", "?"] * 20,
+        tags=[["a"], ["a", "b"]] * 40,
         seen=pd.date_range("2024-01-01", periods=80),
     ).set_index(np.arange(80)[::-1] // 2)
     before = frame.copy(deep=True)

@@ -18,6 +18,7 @@ GAP_WORDS = ("n/a", "nan", "null", "#n/a")
 GAPS = ("na", *GAP_WORDS)
 NUMBER_GAPS = (*GAPS, "?", "-", "--", ".")
 
+_BOOLEANS = ("true", "false")
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity)"
 _DRESSED_NUMBER = r"[-+(<>]?[$€£]? ?-?\d[\d.,' ]*[%$€£)]?"
 _NUMBERLIKE = f"{_NUMBER}|{_DRESSED_NUMBER}"
@@ -57,8 +58,8 @@ def tidy(table: pd.DataFrame) -> pd.DataFrame:
     empty = np.ones(len(table), bool)
     for name in table.columns:
         if is_text(table[name]):
-            codes, texts = pd.factorize(table[name])
-            words = [plain(text) or None for text in texts]
+            codes, texts = _distinct(table[name])
+            words = [plain(text) or None for text in texts.tolist()]
             table[name] = pd.array(words, "string").take(codes, allow_fill=True)
         if empty.any():
             empty &= table[name].isna().to_numpy()
@@ -70,7 +71,9 @@ def tidy(table: pd.DataFrame) -> pd.DataFrame:
 
 def without(column: pd.Series, gaps: tuple[str, ...]) -> pd.Series:
     """`column`, with missing values in place of these words."""
-    return column.mask(column.isin(gaps)) if is_text(column) else column
+    if is_text(column) and (found := column.isin(gaps)).any():
+        return column.mask(found)
+    return column
 
 
 def as_words(column: pd.Series) -> pd.Series:
@@ -83,22 +86,26 @@ def as_categories(column: pd.Series, known: pd.Series) -> pd.Series:
     NA may be North America, so it is a level unless the others are numbers. A word such as N/A is
     a gap where it is the column's only kind of gap, since that merges no two levels.
     """
-    if _share(without(known, GAPS), _NUMBER) == 1:
+    if _share(_counts(known, GAPS), _NUMBER) == 1:
         return without(column, GAPS)
     kinds = known[known.isin(GAP_WORDS)].nunique() + int(known.hasnans)
     return column if kinds > 1 else without(column, GAP_WORDS)
 
 
 def holds_dates(column: pd.Series) -> bool:
-    return is_text(column) and _share(without(column, NUMBER_GAPS), _DATE) > 0.5
+    return is_text(column) and _share(_counts(column, NUMBER_GAPS), _DATE) > 0.5
 
 
 def holds_numbers(column: pd.Series) -> bool:
     """Whether at least half of it is numbers, in which case all of it must be."""
-    if not is_text(column) or _holds_booleans(column):
+    if not is_text(column):
         return True
-    text = without(column, NUMBER_GAPS).str.replace("\u2212", "-")
-    return not text.count() or _share(text, _NUMBERLIKE) - _share(text, _DOTTED_CODE) >= 0.5
+    counts = _counts(column, GAPS)
+    if counts.index.isin(_BOOLEANS).all():
+        return True
+    counts = counts[~counts.index.isin(NUMBER_GAPS)]
+    counts.index = counts.index.str.replace("\u2212", "-")
+    return counts.empty or _share(counts, _NUMBERLIKE) - _share(counts, _DOTTED_CODE) >= 0.5
 
 
 def as_numbers(column: pd.Series, decimal: Decimal, thousands: bool) -> pd.Series:
@@ -106,7 +113,7 @@ def as_numbers(column: pd.Series, decimal: Decimal, thousands: bool) -> pd.Serie
     if not is_text(column):
         return column
     text = without(column, NUMBER_GAPS).str.replace("\u2212", "-")
-    if _holds_booleans(column):
+    if text.dropna().isin(_BOOLEANS).all():
         return (text == "true").astype("Float64").astype(float)
     if decimal == "comma":
         text = text.str.translate(str.maketrans(",.", ".,"))
@@ -147,12 +154,20 @@ def first(column: pd.Series, wrong: pd.Series) -> str:
     return f"data row {column.index[at]} {found}"
 
 
-def _holds_booleans(column: pd.Series) -> bool:
-    return bool(column.dropna().isin(["true", "false", *GAPS]).all())
+def _distinct(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    try:
+        codes, texts = pd.factorize(column)
+    except TypeError:  # cells that hold lists, as Parquet allows
+        codes, texts = pd.factorize(column.map(str, na_action="ignore"))
+    return codes, texts
 
 
-def _share(column: pd.Series, pattern: str) -> float:
-    """The share of the filled cells that match `pattern`."""
-    counts = column.value_counts()
+def _counts(column: pd.Series, gaps: tuple[str, ...]) -> pd.Series:
+    counts = column.value_counts(sort=False)
+    return counts[~counts.index.isin(gaps)]
+
+
+def _share(counts: pd.Series, pattern: str) -> float:
+    """The share of the counted cells that match `pattern`."""
     matching = counts[np.asarray(counts.index.str.fullmatch(f"(?:{pattern})"), bool)]
     return float(matching.sum() / max(counts.sum(), 1))

@@ -121,7 +121,8 @@ def _refuse_swallowed_rows(body: _Body, table: pa.Table) -> None:
     broken = list(body.names)
     for column in table.columns:
         if column.type == pa.string():
-            broken += column.filter(compute.match_substring_regex(column, "[\r\n]")).to_pylist()
+            texts = column.unique()
+            broken += texts.filter(compute.match_substring_regex(texts, "[\r\n]")).to_pylist()
     if any(map(holds_rows, broken)):
         found = body.find(lambda row: any(map(holds_rows, row)))
         raise dialect.stray_quote(found[0] if found else 1)

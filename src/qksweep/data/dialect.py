@@ -4,9 +4,9 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
-from qksweep.data.cells import Decimal, plain
+from qksweep.data.cells import Decimal
 from qksweep.data.header import Column, Row, key, position
 from qksweep.errors import InputError
 
@@ -14,6 +14,7 @@ SPACES = " "
 THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 
 _MARKS = "\t;|,"  # the comma is last because it also occurs inside numbers
+_PROOF = re.compile(rf"(?!{THOUSANDS}$)[-+]?\d*([.,])\d+(?:e[-+]?\d+)?")
 _VALUE = re.compile(r'"(?:[^"\\]|\\.|"")*"(?!\S)|\S+')
 
 
@@ -58,13 +59,10 @@ def separator_of(lines: Sequence[str], target: Column) -> str:
 
 def decimal_mark(rows: Iterable[Row]) -> Decimal | None:
     """The mark that some number proves. 1,234 or 1.234 alone could be a thousand."""
-    cells = (plain(cell) for row in rows for cell in row)
-    proof = Counter(
-        number[1]
-        for cell in cells
-        if (number := re.fullmatch(r"[-+]?\d*([.,])\d+(e[-+]?\d+)?", cell))
-        and not re.fullmatch(THOUSANDS, cell)
-    )
+    proof: Counter[str] = Counter()
+    for cell, count in Counter(chain.from_iterable(rows)).items():
+        if number := _PROOF.fullmatch(cell.strip().lower()):
+            proof[number[1]] += count
     if proof[","] > 1:
         return "comma"
     return "point" if proof["."] else None
@@ -105,11 +103,11 @@ def _width_naming(rows: Sequence[Row], target: Column) -> int:
     """The width of the widest row that names the target and has a table below it."""
     if position(target) is not None:
         return 0
-    widths = [
-        len(row)
-        for row, below in pairwise([*rows, *rows[-1:]])
-        if min(len(row), len(below)) > 1 and key(target) in map(key, row)
-    ]
+    name, widths = key(target), []
+    for row, below in pairwise([*rows, *rows[-1:]]):
+        may_name = name in key(" ".join(row))  # far quicker than a look at each cell
+        if may_name and min(len(row), len(below)) > 1 and name in map(key, row):
+            widths.append(len(row))
     return max(widths, default=0)
 
 

@@ -95,7 +95,7 @@ class Features:
 
 
 def _refuse_infinity(values: pd.Series) -> None:
-    infinite = np.isinf(values.to_numpy(float, na_value=np.nan))
+    infinite = np.isinf(np.asarray(values, float))
     if infinite.any():
         raise InputError(
             f"Column {values.name!r} is infinite in data row {values.index[infinite.argmax()]}. "

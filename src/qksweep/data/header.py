@@ -55,7 +55,8 @@ def column_names(cells: Iterable[object]) -> list[str]:
 
 def first_data_row(rows: Sequence[Row], target: Column, header: bool) -> int:
     """Where the data begins among `rows`, none of which is blank. Any header is just above."""
-    rows = [[key(cell) for cell in row] for row in rows]
+    keys = {cell: key(cell) for cell in set().union(*rows)}
+    rows = [[keys[cell] for cell in row] for row in rows]
     wide = [i for i, row in enumerate(rows) if _filled(row) > 1]
     if not wide:
         raise InputError("The file holds no table. It needs a label and a feature column.")

@@ -4,13 +4,15 @@ import re
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from qksweep.data.cells import NUMBER_GAPS, holds_dates, holds_numbers, is_text, plain, without
+from qksweep.data.cells import NUMBER_GAPS, holds_numbers, is_text, plain, without
 from qksweep.data.header import one_line
 from qksweep.errors import InputError
 
 MIN_GROUPS = 10
 
+_GLANCE = 500  # most columns fail a test in their first rows, which spares reading the rest
 _ID = r"(.*[^a-z])?(id|uuid|guid|mrn)|id[^a-z].*|index|row|row.?(no|number)|unnamed\W+\d+|#"
 _WHO = "patient|subject|subj|participant|person|individual|customer|client|user|donor|speaker"
 _WHAT = "sample|record|case|account|visit|session|household|family|animal|device|student|employee"
@@ -30,7 +32,10 @@ def is_id(name: str, values: pd.Series) -> bool:
 
 
 def all_distinct_integers(values: pd.Series) -> bool:
-    return not is_text(values) and _whole(values) and bool(values.is_unique)
+    if is_text(values):
+        return False
+    head = values.array[:_GLANCE]
+    return len(head.unique()) == len(head) and _whole(values) and bool(values.is_unique)
 
 
 def is_row_number(values: pd.Series) -> bool:
@@ -69,9 +74,9 @@ def _plain_numbers(values: pd.Series) -> pd.Series:
     return values
 
 
-def _whole(values: pd.Series) -> bool:
-    parts = (part.to_numpy(float, na_value=np.nan) for part in (values.iloc[:100], values))
-    return all((numbers == numbers.round()).all() for numbers in parts)  # most fail at once
+def _whole(values: ArrayLike) -> bool:
+    numbers = np.asarray(values, float)
+    return all((part == part.round()).all() for part in (numbers[:_GLANCE], numbers))
 
 
 def _repeats_like_an_id(text: pd.Series) -> bool:
@@ -87,20 +92,21 @@ def _repeats_like_an_id(text: pd.Series) -> bool:
 
 def _fixes_the_label(values: pd.Series, y: np.ndarray) -> bool:
     """Whether many repeated values each have one label, by neither chance nor a threshold."""
-    if not is_text(values) and not _whole(values.iloc[:100].dropna()):
-        return False
-    for rows in (slice(1000), slice(None)):  # most fail at once
-        labels = pd.Series(y[rows], values.index[rows]).groupby(values.iloc[rows])
-        rates = labels.mean()
-        if not rates.isin((0, 1)).all():
+    for rows in (slice(_GLANCE), slice(None)):
+        codes, levels = pd.factorize(values.iloc[rows], sort=not is_text(values))
+        if not is_text(values) and not _whole(levels):
             return False
-    sizes = labels.size().to_numpy(float)
-    rates, sizes = rates.to_numpy(float)[sizes > 1], sizes[sizes > 1]
-    if len(sizes) < 2 * MIN_GROUPS or holds_dates(values):
+        filled = codes >= 0
+        sizes = np.bincount(codes[filled])
+        rates = np.bincount(codes[filled], y[rows][filled]) / sizes
+        if ((rates > 0) & (rates < 1)).any():
+            return False
+    rates, sizes = rates[sizes > 1], sizes[sizes > 1]
+    if len(sizes) < 2 * MIN_GROUPS:
         return False
     rate = y.mean()
     by_chance = np.logaddexp(sizes * np.log(rate), sizes * np.log1p(-rate)).sum() > np.log(1e-6)
     if by_chance or is_text(values):
         return not by_chance
     changes = np.count_nonzero(np.diff(rates))  # along the sorted values: a threshold gives one
-    return _whole(values.dropna()) and bool(changes >= max(5, len(rates) * rate * (1 - rate)))
+    return bool(changes >= max(5, len(rates) * rate * (1 - rate)))
