@@ -46,6 +46,11 @@ data:
   categorical: ${default_of:data.categorical}
   group: ${default_of:data.group}
   time: ${default_of:data.time}
+  include: ${default_of:data.include}
+  split: ${default_of:data.split}
+  test_path: ${default_of:data.test_path}
+  header: ${default_of:data.header}
+  name: ${default_of:data.name}
   sheet: ${default_of:data.sheet}
   encoding: ${default_of:data.encoding}
   decimal: ${default_of:data.decimal}
