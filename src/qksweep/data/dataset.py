@@ -21,10 +21,13 @@ class Dataset:
         y: 0 or 1 for each row.
         groups: Rows of one group never fall on both sides of a split.
         times: With these, training rows come before validation rows, and those before test rows.
-        held_out: True for the rows of a published test split, which `protocol=paper` keeps.
+        held_out: True for the rows of an official test split. All are tested, and none trains.
         synthetic: Shown in every table.
         notes: What the user should know about how the data was read.
         name: What tables call it. By default, the name that `data` was given.
+        validation: True for the rows of an official validation split.
+        published_order: The order of the rows and columns is part of a published method. Inputs
+            then keep the columns' order, and `protocol=paper` takes the first rows of each split.
     """
 
     X: Any
@@ -35,6 +38,8 @@ class Dataset:
     synthetic: bool = False
     notes: dict[str, str] = field(default_factory=dict)
     name: str = ""
+    validation: np.ndarray | None = None
+    published_order: bool = False
 
     def __post_init__(self) -> None:
         self.X = pd.DataFrame(self.X, copy=False)
@@ -51,9 +56,15 @@ class Dataset:
                 f"and test need at least {MIN_ROWS_PER_CLASS} of each class between them."
             )
         if self.groups is not None:
-            self.groups = _codes("groups", self.groups, sort=False)
+            self.groups = _codes("groups", self.groups, len(y), sort=False)
         if self.times is not None:
-            self.times = _codes("times", self.times, sort=True)
+            self.times = _codes("times", self.times, len(y), sort=True)
+        if self.held_out is not None:
+            self.held_out = _mask("held_out", self.held_out, len(y))
+        if self.validation is not None:
+            validation = _mask("validation", self.validation, len(y))
+            self.validation = validation if validation.any() else None
+        _check_official(self.y, self.held_out, self.validation)
         self.columns = {str(name): _column(name, values) for name, values in self.X.items()}
         if not self.columns or len(self.columns) < self.X.shape[1]:
             raise InputError("The data needs at least one feature column, and distinct names.")
@@ -63,7 +74,9 @@ class Dataset:
 
     @cached_property
     def hash(self) -> str:
-        extras = (self.groups, self.times, self.held_out)
+        extras = [self.groups, self.times, self.held_out]
+        if self.validation is not None:  # only then, so that stored hashes stay valid
+            extras.append(self.validation)
         return digest(list(self.columns), *self.columns.values(), self.y, *extras)
 
     @cached_property
@@ -89,10 +102,46 @@ def _column(name: object, values: pd.Series) -> np.ndarray:
     return numbers
 
 
-def _codes(what: str, values: Any, sort: bool) -> np.ndarray:
+def _codes(what: str, values: Any, rows: int, sort: bool) -> np.ndarray:
     codes = pd.factorize(pd.Series(values), sort=sort)[0]
+    if len(codes) != rows:
+        raise InputError(f"There are {len(codes)} {what} for {rows} rows. Give one for each row.")
     if (codes < 0).any():
         raise InputError(
             f"The {what} have no value in data row {codes.argmin() + 1}. Fill it in or remove it."
         )
     return codes.astype(np.int64)
+
+
+def _mask(what: str, values: Any, rows: int) -> np.ndarray:
+    mask = np.asarray(values)
+    if mask.shape != (rows,):
+        raise InputError(
+            f"{what} has shape {mask.shape}. Give True or False for each of the {rows} rows."
+        )
+    if (other := ~pd.Series(mask, dtype=object).isin([True, False]).to_numpy()).any():
+        raise InputError(
+            f"{what} is {mask[other.argmax()]} in data row {other.argmax() + 1}. "
+            "Give True or False for each row."
+        )
+    return mask.astype(bool)
+
+
+def _check_official(y: np.ndarray, test: np.ndarray | None, val: np.ndarray | None) -> None:
+    if test is not None and val is not None and (both := test & val).any():
+        raise InputError(
+            f"Data row {both.argmax() + 1} is in both held_out and validation. Put it in one."
+        )
+    train = np.ones(len(y), bool)
+    for mask in (test, val):
+        if mask is not None:
+            train &= ~mask
+    for name, mask in (("test", test), ("validation", val), ("training", train)):
+        if mask is None:
+            continue
+        negative, positive = np.bincount(y[mask], minlength=2)
+        if not (negative and positive):
+            raise InputError(
+                f"The official {name} split has {positive} positive and {negative} negative rows. "
+                "Give it rows of both classes, or use the data without its official split."
+            )

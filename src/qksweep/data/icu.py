@@ -79,7 +79,7 @@ def icu(seed: Annotated[int, Ge(0)] = 42) -> Dataset:
 
     for name in [*_MEASUREMENTS, APACHE]:
         table[name][rng.random(ROWS) < 0.03] = np.nan
-    return Dataset(pd.DataFrame(table)[COLUMNS], died, synthetic=True)
+    return Dataset(pd.DataFrame(table)[COLUMNS], died, synthetic=True, published_order=True)
 
 
 def _sigmoid(x: np.ndarray) -> np.ndarray:

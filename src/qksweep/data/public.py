@@ -55,7 +55,8 @@ def _images(name: str, path: str | None, files: Files, classes: tuple[int, int])
         labels.append(marks[wanted] == classes[0])
     y = np.concatenate(labels)
     held_out = np.arange(len(y)) >= len(labels[0]) if files == "all" else None
-    return Dataset(np.asfortranarray(np.concatenate(pixels)) / 255, y, held_out=held_out)
+    X = np.asfortranarray(np.concatenate(pixels)) / 255
+    return Dataset(X, y, held_out=held_out, published_order=True)
 
 
 def _image_files(name: str, path: str | None, split: str) -> list[Path]:
