@@ -50,6 +50,12 @@ data:
   decimal: null
 protocol:
   reduce: anova
+  scaler: null  # standard, but none under protocol=paper
+  preparation: robust
+  val_share: 0.1
+  test_share: 0.2
+  outer: 5
+  inner: 5
 map:
   reps: ${model.map_reps}
   entanglement: full

@@ -1,3 +1,4 @@
 # Learns fill values and categories from all rows. The leak is there only to reproduce the article.
 _target_: qksweep.data.protocol.Protocol
 impute_on: all
+preparation: plain

@@ -5,4 +5,5 @@ protocol:
   standardise: false
   reduce: pca
   shuffle: false
+  preparation: plain
 C: cv

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.feature_selection import SelectKBest
+from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 from support import reference_file
 
@@ -10,6 +13,8 @@ from qksweep.data.icu import icu
 from qksweep.data.protocol import Design, Matched, Protocol
 
 MATCHED = Matched(6, 200, 200, 500, True, 42)
+ARTICLE = Protocol(impute_on="all", preparation="plain")
+PAPER = Protocol("counts", standardise=False, reduce="pca", preparation="plain")
 
 
 def random_data(rows=300, seed=0, **extras):
@@ -27,20 +32,20 @@ def test_the_cohort_is_the_articles():
 def test_preprocessing_agrees_with_pandas_and_scikit_learn():
     data = icu()
     assert data.y.sum() == 1111
-    full = Design(data, Protocol(), 42, None).splits()
+    full = Design(data, Protocol(preparation="plain"), 42, None).splits()
     train = data.X.iloc[full.train.rows]
     encoded = pd.get_dummies(data.X.fillna(train.median(numeric_only=True)), drop_first=True)
     X = StandardScaler().fit(encoded.iloc[full.train.rows]).transform(encoded)
     assert full.test.X.shape == (1000, 29)
     np.testing.assert_allclose(full.test.X, X[full.test.rows], atol=1e-10)
-    matched = Design(data, Protocol(), 42, MATCHED).splits()
+    matched = Design(data, Protocol(), 42, MATCHED).splits()  # clean data is left alone
     best = SelectKBest(k=6).fit(X[full.train.rows], full.train.y)
     np.testing.assert_allclose(matched.val.X, best.transform(X[matched.val.rows]), atol=1e-10)
 
 
 @pytest.mark.parametrize(
     ("protocol", "leaks"),
-    [(Protocol(), False), (Protocol(reduce="pca"), False), (Protocol(impute_on="all"), True)],
+    [(Protocol(), False), (Protocol(reduce="pca"), False), (ARTICLE, True)],
 )
 def test_only_the_articles_protocol_learns_from_unseen_rows(protocol, leaks):
     data = icu()
@@ -53,7 +58,7 @@ def test_only_the_articles_protocol_learns_from_unseen_rows(protocol, leaks):
         train = Design(source, protocol, 42, MATCHED).splits().train
         return np.append(train.X, QuantumSVC().fit(train.X, train.y).training_scores())
 
-    assert np.array_equal(fitted(data), fitted(Dataset(changed, data.y))) != leaks
+    assert np.array_equal(fitted(data), fitted(replace(data, X=changed))) != leaks
 
 
 def test_each_fold_learns_without_its_held_out_rows():
@@ -91,24 +96,41 @@ def test_subsampling_keeps_the_positive_rate_and_says_so():
     assert "100 of 1400 (train_rows)" in splits.warnings["subsampled"]
 
 
-def test_leaks_in_the_data_are_reported():
+@pytest.mark.parametrize("protocol", [Protocol(), Protocol("nested"), ARTICLE, PAPER])
+def test_a_column_that_gives_the_label_away_is_reported(protocol):
     data = random_data()
-    assert Design(data, Protocol(), 0, None).splits().warnings == {}
+    matched = Matched(2, 150, 100, 100, False, 0) if protocol is PAPER else None
+    assert Design(data, protocol, 0, matched).splits().warnings == {}
     X = data.X.assign(
         days_to_death=np.where(data.y, data.X[1], np.nan), ward=np.where(data.y, "a", "b")
     )
-    doubled = Dataset(pd.concat([X, X]), np.tile(data.y, 2))
-    warnings = Design(doubled, Protocol(), 0, None).splits().warnings
+    warnings = Design(Dataset(X, data.y), protocol, 0, matched).splits().warnings
     assert "'days_to_death', 'ward'" in warnings["label_giveaway"]
-    assert "also occur in the training split" in warnings["duplicate_rows"]
 
 
 def test_the_papers_validation_rows_are_seen_by_nothing_else():
-    data = random_data(held_out=np.arange(300) >= 200)
-    protocol = Protocol("counts", standardise=False, reduce="pca")
-    s = Design(data, protocol, 0, Matched(2, 50, 30, 40, False, 0)).splits()
+    data = random_data(held_out=np.arange(300) >= 200, published_order=True)
+    s = Design(data, PAPER, 0, Matched(2, 50, 30, 40, False, 0)).splits()
     assert [list(p.rows) for p in (s.train, s.test, s.val)] == [
         [*range(50)], [*range(200, 230)], [*range(230, 270)],
     ]  # fmt: skip
     with pytest.raises(InputError, match="train_rows=201"):
-        Design(data, protocol, 0, Matched(2, 201, 30, 40, False, 0)).splits()
+        Design(data, PAPER, 0, Matched(2, 201, 30, 40, False, 0)).splits()
+
+
+def test_the_standard_split_is_scikit_learns():
+    data = random_data()
+    s = Design(data, Protocol(), 3, None).splits()
+    rest, test = train_test_split(np.arange(300), test_size=0.2, stratify=data.y, random_state=3)
+    train, val = train_test_split(rest, test_size=0.125, stratify=data.y[rest], random_state=3)
+    assert [list(p.rows) for p in (s.train, s.val, s.test)] == [[*train], [*val], [*test]]
+
+
+@pytest.mark.parametrize("extras", [{}, {"times": range(300)}, {"groups": np.arange(300) // 3}])
+def test_the_shares_can_be_set(extras):
+    design = Design(random_data(**extras), Protocol(val_share=0.25, test_share=0.5), 0, None)
+    s = design.splits()
+    assert [len(p.rows) for p in (s.train, s.val, s.test)] == [75, 75, 150]
+    assert design.rarer_validation_rows == pd.Series(s.val.y).value_counts().min()
+    with pytest.raises(InputError, match=r"test_share=0.85 leave too little"):
+        Protocol(test_share=0.85)

@@ -1,9 +1,10 @@
-"""Look for the two leaks that no protocol can prevent."""
+"""Look for the leaks that no protocol can prevent."""
 
 import numpy as np
 
 from qksweep.data.dataset import Dataset, is_categorical
-from qksweep.data.rows import Rows
+from qksweep.data.layout import Rows
+from qksweep.data.likeness import copies
 
 GIVEAWAY_AUC = 0.995
 SAMPLE = 5000
@@ -12,10 +13,18 @@ SAMPLE = 5000
 def leaks(data: Dataset, rows: Rows) -> dict[str, str]:
     found = {}
     scored = np.concatenate([rows.val, rows.test])
-    if repeats := np.isin(data.row_hashes[scored], data.row_hashes[rows.pool]).sum():
+    if repeats := _copied_rows(data, rows.pool, scored):
+        official = data.held_out is not None or data.validation is not None
+        remedy = "Remove them from the training data" if official else "Remove the copies"
         found["duplicate_rows"] = (
             f"{repeats} of {len(scored)} validation and test rows also occur in the training "
-            "split, which can inflate scores. Remove duplicates, or set data.group."
+            f"split, which can inflate scores. {remedy}."
+        )
+    times = data.times
+    if times is not None and (later := (times[rows.pool] > times[scored].min()).sum()):
+        found["time_order"] = (
+            f"The official split is not in time order: {later} training rows are later than "
+            "the first row that is scored. Use the data without it to test on the future."
         )
     sample = rows.pool[:: -(-len(rows.pool) // SAMPLE)]
     y = data.y[sample]
@@ -26,6 +35,14 @@ def leaks(data: Dataset, rows: Rows) -> dict[str, str]:
             "If it is not known before the outcome, leave it out with data.drop."
         )
     return found
+
+
+def _copied_rows(data: Dataset, train: np.ndarray, scored: np.ndarray) -> int:
+    """Copies cross only a split that is prescribed: an official one, or a published method's."""
+    if not np.isin(data.row_hashes[scored], data.row_hashes[train]).any():
+        return 0
+    records = copies(data, np.arange(len(data)))
+    return 0 if records is None else int(np.isin(records[scored], records[train]).sum())
 
 
 def _gives_away(values: np.ndarray, y: np.ndarray) -> bool:

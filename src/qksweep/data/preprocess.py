@@ -1,4 +1,4 @@
-"""Impute, one-hot encode, standardise and reduce.
+"""Encode, scale and reduce.
 
 It works column by column, so a wide table is never copied whole just to pick six inputs from it.
 """
@@ -6,11 +6,14 @@ It works column by column, so a wide table is never copied whole just to pick si
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
+from qksweep.content import digest
 from qksweep.data.dataset import Dataset, is_categorical
+from qksweep.data.encoding import Encoding, Missing, plain_encodings, robust_encodings
+from qksweep.data.scalers import Linear, Quantiles, Scaler, fit_scaler
 from qksweep.errors import InputError
 
 Reduction = Literal["anova", "pca"]
@@ -18,48 +21,83 @@ Reduction = Literal["anova", "pca"]
 
 @dataclass(frozen=True)
 class Input:
-    """One numeric column, or one level of a categorical column."""
+    """One numeric column, one level of a categorical column, or where a column is missing."""
 
     column: str
-    fill: float
-    level: int | None
-    mean: float
-    spread: float
+    encode: Encoding
+    scale: Linear | Quantiles
     relevance: float  # squared correlation with the label, which ranks inputs as ANOVA F does
+    lot: float  # settles equal relevance, by the input's values alone
+
+    @property
+    def name(self) -> str:
+        """It is stored with the run, so it leaves out the level: a value from the user's rows."""
+        return f"{self.column} (missing)" if isinstance(self.encode, Missing) else self.column
 
     def values(self, data: Dataset, rows: np.ndarray) -> np.ndarray:
-        return (
-            _encode(data.columns[self.column][rows], self.fill, self.level) - self.mean
-        ) / self.spread
+        return self.scale(self.encode(data.columns[self.column][rows]))
 
 
 class Preprocessor:
-    """Fill values and categories are learned from `impute_rows`, and all else from `rows`."""
+    """Encodings are learned from `encoding_rows`, and all else from `rows`.
+
+    If it is `robust`, the matrices do not depend on the order of the columns, the names of
+    categories or, unless the scaler is `none`, the units of numbers.
+    """
 
     def __init__(
-        self, data: Dataset, rows: np.ndarray, impute_rows: np.ndarray, standardise: bool
+        self,
+        data: Dataset,
+        rows: np.ndarray,
+        encoding_rows: np.ndarray,
+        scaler: Scaler,
+        robust: bool,
     ) -> None:
-        self.data, self.rows = data, np.sort(rows)  # sorted, to read memory in order
-        self.inputs = list(self._learn(np.sort(impute_rows), standardise))
+        self.data, self.robust = data, robust
+        self.rows = np.sort(rows)  # sorted, to read memory in order
+        lots = np.random.default_rng(0).normal(size=len(rows))[np.argsort(rows)]
+        inputs = list(self._learn(encoding_rows, scaler, lots))
+        if robust:
+            inputs = self._without_repeats(inputs)
+            self.ranked = sorted(inputs, key=lambda each: (-round(each.relevance, 10), each.lot))
+        else:
+            self.ranked = sorted(inputs, key=lambda each: each.relevance)[::-1]
+        self.inputs = self.ranked if robust and not data.published_order else inputs
 
-    def transform(
-        self, rows: np.ndarray, features: int | None, reduction: Reduction
-    ) -> tuple[np.ndarray, list[str]]:
-        """The matrix for `rows` and its column names. Without `features`, it has every input."""
+    def require(self, features: int | None, reduction: Reduction) -> None:
         limit = len(self.inputs) if reduction == "anova" else min(len(self.inputs), len(self.rows))
-        if (features or 1) > limit:
+        if limit == 0:
+            raise InputError("No column varies among the training rows. Add one that does.")
+        if features and features > limit:
             raise InputError(
                 f"features={features} is more than the data gives: {limit} usable columns. "
                 f"Use features={limit} or less."
             )
+
+    def names(self, features: int | None, reduction: Reduction) -> list[str]:
         if features and reduction == "pca":
-            centred = self._matrix(self.inputs, rows) - self._pca.mean_
-            names = [f"component {i + 1}" for i in range(features)]
-            return centred @ self._pca.components_[:features].T, names
-        ranked = np.argsort([each.relevance for each in self.inputs], kind="stable")
-        kept = [self.inputs[i] for i in np.sort(ranked[-(features or limit) :])]
-        # Names leave the level out: it is a value from the user's rows.
-        return np.ascontiguousarray(self._matrix(kept, rows)), [each.column for each in kept]
+            return [f"component {i + 1}" for i in range(features)]
+        names = [each.name for each in self._kept(features)]
+        return names + ["(constant)"] * ((features or 0) - len(names))
+
+    def transform(self, rows: np.ndarray, features: int | None, reduction: Reduction) -> np.ndarray:
+        """The matrix for `rows`. Without `features`, it has every input.
+
+        A fold can lack an input that its whole training split has. Zeros then fill its place.
+        """
+        if features and reduction == "pca" and self.inputs:
+            mean, components = self._pca
+            matrix = (self._matrix(self.inputs, rows) - mean) @ components[:features].T
+        else:
+            matrix = np.ascontiguousarray(self._matrix(self._kept(features), rows))
+        if features and features > matrix.shape[1]:
+            matrix = np.pad(matrix, ((0, 0), (0, features - matrix.shape[1])))
+        matrix.flags.writeable = False  # shared between runs
+        return matrix
+
+    def _kept(self, features: int | None) -> list[Input]:
+        best = {id(each) for each in self.ranked[:features]}
+        return [each for each in self.inputs if id(each) in best]
 
     def _matrix(self, inputs: list[Input], rows: np.ndarray) -> np.ndarray:
         matrix = np.empty((len(inputs), len(rows)))
@@ -68,40 +106,44 @@ class Preprocessor:
         return matrix.T
 
     @cached_property
-    def _pca(self) -> Any:
+    def _pca(self) -> tuple[np.ndarray, np.ndarray]:
         from sklearn.decomposition import PCA
 
         solver = "covariance_eigh" if len(self.rows) > len(self.inputs) else "full"  # both exact
-        return PCA(svd_solver=solver, copy=False).fit(self._matrix(self.inputs, self.rows))
+        pca = PCA(svd_solver=solver, copy=False).fit(self._matrix(self.inputs, self.rows))
+        components = pca.components_
+        if self.robust:  # the largest loading is positive; rounding must not choose between equals
+            sizes = np.abs(components)
+            largest = (sizes > sizes.max(axis=1, keepdims=True) - 1e-9).argmax(axis=1)
+            components *= np.sign(components[np.arange(len(components)), largest])[:, None]
+        return pca.mean_, components
 
-    def _learn(self, impute_rows: np.ndarray, standardise: bool) -> Iterator[Input]:
+    def _learn(
+        self, encoding_rows: np.ndarray, scaler: Scaler, lots: np.ndarray
+    ) -> Iterator[Input]:
+        encodings = robust_encodings if self.robust else plain_encodings
         y = self.data.y[self.rows] - self.data.y[self.rows].mean()
         y /= np.sqrt(y @ y * len(y))
         for name, column in sorted(self.data.columns.items(), key=lambda c: is_categorical(c[1])):
-            fill, levels = _fill_and_levels(column, impute_rows)
             raw = column[self.rows]
-            for level in levels:
-                values = _encode(raw, fill, level)
-                if values.min() < values.max():
-                    mean, spread = float(values.mean()), float(values.std())
-                    relevance = float((values - mean) @ y / spread) ** 2
-                    scaling = (mean, spread) if standardise else (0.0, 1.0)
-                    yield Input(name, fill, level, *scaling, relevance)
+            for encode in encodings(column[encoding_rows]):
+                values = encode(raw)
+                if values.min() == values.max():
+                    continue
+                scale = fit_scaler(scaler, values)
+                if isinstance(scale, Quantiles):  # the others leave correlations as they are
+                    values = scale(values)
+                centred, spread = values - values.mean(), values.std()
+                relevance = float(centred @ y / spread) ** 2
+                yield Input(name, encode, scale, relevance, float(centred @ lots / spread))
 
-
-def _fill_and_levels(column: np.ndarray, rows: np.ndarray) -> tuple[float, list]:
-    if is_categorical(column):
-        counts = np.bincount(column[rows] + 1, minlength=2)[1:]
-        return int(counts.argmax()), np.flatnonzero(counts)[1:].tolist()
-    if not np.isnan(column).any():
-        return 0.0, [None]  # nothing to fill, so skip the median
-    known = column[rows]
-    known = known[~np.isnan(known)]
-    return (float(np.median(known, overwrite_input=True)), [None]) if len(known) else (0.0, [])
-
-
-def _encode(raw: np.ndarray, fill: float, level: int | None) -> np.ndarray:
-    """A category that training never saw matches no level, like the dropped first one."""
-    if level is None:
-        return np.where(np.isnan(raw), fill, raw)
-    return (np.where(raw < 0, fill, raw) == level).astype(float)
+    def _without_repeats(self, inputs: list[Input]) -> list[Input]:
+        """Columns that are missing in the same rows share one input, or they would crowd out
+        the others."""
+        flags = [each for each in inputs if isinstance(each.encode, Missing)]
+        first: dict[str, Input] = {}
+        for each in sorted(flags, key=lambda each: each.column):
+            missing = each.encode(self.data.columns[each.column][self.rows]) > 0
+            first.setdefault(digest(missing), each)
+        repeats = {id(each) for each in flags} - {id(each) for each in first.values()}
+        return [each for each in inputs if id(each) not in repeats]

@@ -1,60 +1,25 @@
-"""From a data set to the three matrices that a model sees."""
+"""From a data set to the matrices that a model sees."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TypeVar
 
 import numpy as np
 
 from qksweep.content import Cache, digest
 from qksweep.data.audit import leaks
 from qksweep.data.dataset import Dataset
-from qksweep.data.preprocess import Preprocessor, Reduction
-from qksweep.data.rows import Rows, folds_of, split_by_count, split_by_share, subsample
+from qksweep.data.folds import Purpose, folds_of
+from qksweep.data.layout import NO_ROWS, Layout, Rows, layout_of
+from qksweep.data.matrices import SPLITS, Part, Splits, prepare
+from qksweep.data.options import Matched, Protocol
+from qksweep.data.preprocess import Preprocessor
+from qksweep.data.sampling import Noted, paper_rows, shrink, split_notes, whole_splits
 from qksweep.errors import InputError
 
-SPLITS = ("train", "val", "test")
+__all__ = ["SPLITS", "Design", "Matched", "Part", "Protocol", "Splits"]
 
-
-@dataclass(frozen=True)
-class Protocol:
-    split: Literal["shares", "counts"] = "shares"
-    impute_on: Literal["train", "all"] = "train"
-    standardise: bool = True
-    reduce: Reduction = "anova"
-    shuffle: bool = False
-
-
-@dataclass(frozen=True)
-class Matched:
-    """The rows and features that a quantum model can afford, given to every model alike."""
-
-    features: int
-    train_rows: int
-    test_rows: int
-    val_rows: int
-    balance: bool
-    seed: int
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    rows: np.ndarray  # positions in the data set, from 0
-    X: np.ndarray
-    y: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
-class Splits:
-    train: Part
-    val: Part
-    test: Part
-    columns: list[str]
-    warnings: dict[str, str]
-
-    @property
-    def unseen(self) -> np.ndarray:
-        """Validation rows, then test rows: scored in one call, so that kernels are built once."""
-        return np.concatenate([self.val.X, self.test.X])
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -66,75 +31,120 @@ class Design:
     seed: int
     matched: Matched | None
     cache: Cache = field(default_factory=Cache, compare=False)
+    fold: int = field(default=0, kw_only=True)
+
+    @property
+    def outer_folds(self) -> int:
+        """`protocol.outer`, or fewer if the rarer class cannot fill them. It is 1 with an
+        official test split, and under the other protocols."""
+        return len(self._whole_splits()) if self.protocol.split == "nested" else 1
+
+    @property
+    def rarer_validation_rows(self) -> int:
+        """How many validation rows the rarer class has. No matrix is built to tell."""
+        return int(np.bincount(self.data.y[self._rows()[0].val], minlength=2).min())
+
+    @property
+    def units(self) -> np.ndarray:
+        """A number for each row of the data, shared by the rows of a group and by copies."""
+        return self._layout().units
 
     def splits(self) -> Splits:
-        return self.cache.get("splits", self, lambda: _splits(self), keep=2)
+        """Under a nested protocol these are outer fold number `fold`, and `val` is empty."""
+
+        def make() -> Splits:
+            rows, notes = self._rows()
+            self._preprocessor(rows).require(self._features, self.protocol.reduce)
+            key = (self.data, digest(rows.pool, rows.val, rows.test))
+            found = self.cache.get("leaks", key, lambda: leaks(self.data, rows), keep=64)
+            return self._prepare(rows, self.data.notes | notes | found)
+
+        return self._matrices("splits", None, make)
+
+    def inner(self) -> list[Splits]:
+        """The folds to choose settings on: `protocol.inner`, or as many as hold both classes.
+
+        If the training rows allow none, the validation split is the only fold.
+        """
+
+        def make() -> list[Splits]:
+            rows = self._rows()[0]
+            folds = self._fold_rows(self.protocol.inner, "inner")
+            if not folds and not len(rows.val):
+                raise InputError(
+                    f"The {len(rows.train)} training rows of outer fold {self.fold} have too "
+                    "little of one class for inner folds. Raise train_rows or protocol.outer, or "
+                    "add rows of that class."
+                )
+            folds = folds or [Rows(rows.pool, rows.train, rows.val, NO_ROWS)]
+            return [self._prepare(fold, {}) for fold in folds]
+
+        return self._matrices("inner", None, make)
 
     def folds(self, count: int) -> list[Splits]:
-        """Cross-validation folds, each preprocessed without the held-out rows."""
-        folds = folds_of(self.data, _choose_rows(self)[0], count, self.seed)
-        return [_transform(self, _with_both_classes(self.data, rows), {}) for rows in folds]
+        """Exactly `count` folds of the training rows, each preprocessed without its `val`."""
 
+        def make() -> list[Splits]:
+            folds = self._fold_rows(count, "score")
+            if len(folds) < count:
+                raise InputError(
+                    f"folds={count} exceeds the number of folds of the training rows that can "
+                    f"hold both classes. Use folds={len(folds) if len(folds) > 1 else 0}."
+                )
+            return [self._prepare(fold, {}) for fold in folds]
 
-def _splits(design: Design) -> Splits:
-    rows, warnings = _choose_rows(design)
-    if design.protocol.split == "shares":
-        warnings |= leaks(design.data, rows)
-    if np.bincount(design.data.y[rows.val]).min() < 10:
-        warnings["small_validation"] = (
-            "The validation split has under 10 rows of one class, so the choice of scale is "
-            "mostly chance. Use more rows, or read the results across many seeds."
-        )
-    return _transform(design, rows, design.data.notes | warnings)
+        return self._matrices("folds", count, make)
 
+    @property
+    def _features(self) -> int | None:
+        return self.matched.features if self.matched else None
 
-def _choose_rows(design: Design) -> tuple[Rows, dict[str, str]]:
-    data, matched = design.data, design.matched
-    if design.protocol.split == "counts":
-        if matched is None:
-            raise InputError("protocol=paper fixes the number of rows. Use inputs=matched.")
-        rows = split_by_count(
-            data, matched.train_rows, matched.test_rows, design.seed, design.protocol.shuffle
-        )
-        rows = Rows(rows.pool, rows.train, rows.val[: matched.val_rows], rows.test)
-        return _with_both_classes(data, rows), {}
-    rows = _with_both_classes(data, split_by_share(data, design.seed))
-    if matched is None:
-        return rows, {}
-    parts, cut = {}, []
-    for offset, name in enumerate(("train", "test", "val")):
-        whole, setting = getattr(rows, name), f"{name}_rows"
-        size, balance = getattr(matched, setting), matched.balance and name != "val"
-        parts[name] = subsample(whole, data.y, size, matched.seed + offset, balance, setting)
-        if size < len(whole) and not matched.balance:
-            cut.append(f"{size} of {len(whole)} ({setting})")
-    note = f"Subsampled to {', '.join(cut)}. Raise these settings to use more rows."
-    return Rows(rows.pool, **parts), {"subsampled": note} if cut else {}
+    def _matrices(self, kind: str, count: int | None, make: Callable[[], T]) -> T:
+        if self.matched is None:
+            return self.cache.get(f"full {kind}", (self, count), make, keep=2)
+        return self.cache.get(kind, (self, count), make, keep=32)
 
+    def _layout(self) -> Layout:
+        key = (self.data, self.protocol.robust, self.protocol.split != "nested")
+        return self.cache.get("layout", key, lambda: layout_of(*key), keep=4)
 
-def _with_both_classes(data: Dataset, rows: Rows) -> Rows:
-    for name in SPLITS:
-        if len(np.unique(labels := data.y[getattr(rows, name)])) < 2:
+    def _whole_splits(self) -> list[Rows]:
+        key = (self._layout(), self.protocol, self.seed)
+        return self.cache.get("whole splits", key, lambda: whole_splits(*key), keep=16)
+
+    def _rows(self) -> Noted:
+        return self.cache.get("rows", self, self._choose_rows, keep=64)
+
+    def _choose_rows(self) -> Noted:
+        if not 0 <= self.fold < self.outer_folds:
             raise InputError(
-                f"The {name} split ({len(labels)} rows) lacks one of the two classes. "
-                "Use more rows, or another seed, data.group or data.time."
+                f"There is no outer fold {self.fold}. Use 0 to {self.outer_folds - 1}."
             )
-    return rows
+        layout = self._layout()
+        if self.protocol.split == "counts":
+            rows = paper_rows(self.data, layout, self.protocol, self.seed, self.matched)
+            if rows is not None:
+                return rows, {}
+        splits = self._whole_splits()
+        notes = split_notes(layout, self.protocol, splits, self.fold)
+        if self.matched is None:
+            return splits[self.fold], notes
+        rows, cuts = shrink(layout, splits, self.fold, self.matched)
+        return rows, notes | cuts
 
+    def _fold_rows(self, most: int, purpose: Purpose) -> list[Rows]:
+        return folds_of(self._layout(), self._rows()[0], most, self.seed, purpose)
 
-def _transform(design: Design, rows: Rows, warnings: dict[str, str]) -> Splits:
-    data, protocol = design.data, design.protocol
-    impute_rows = np.arange(len(data)) if protocol.impute_on == "all" else rows.pool
-    preprocessor = design.cache.get(
-        "preprocessor",
-        digest(data.hash, rows.pool, protocol.impute_on, protocol.standardise),
-        lambda: Preprocessor(data, rows.pool, impute_rows, protocol.standardise),
-        keep=12,
-    )
-    features = design.matched.features if design.matched else None
-    parts = []
-    for chosen in (rows.train, rows.val, rows.test):
-        X, columns = preprocessor.transform(chosen, features, protocol.reduce)
-        X.flags.writeable = False  # shared between runs
-        parts.append(Part(chosen, X, data.y[chosen]))
-    return Splits(parts[0], parts[1], parts[2], columns, warnings)
+    def _preprocessor(self, rows: Rows) -> Preprocessor:
+        data, protocol = self.data, self.protocol
+        encoding_rows = np.arange(len(data)) if protocol.impute_on == "all" else rows.pool
+        return self.cache.get(
+            "preprocessor",
+            (data, digest(rows.pool), protocol.impute_on, protocol.scaling, protocol.robust),
+            lambda: Preprocessor(data, rows.pool, encoding_rows, protocol.scaling, protocol.robust),
+            keep=64,
+        )
+
+    def _prepare(self, rows: Rows, warnings: dict[str, str]) -> Splits:
+        preprocessor = self._preprocessor(rows)
+        return prepare(preprocessor, rows, self._features, self.protocol.reduce, warnings)

@@ -1,0 +1,68 @@
+"""The settings that decide a run's rows and inputs."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from annotated_types import Ge, Interval
+
+from qksweep.data.preprocess import Reduction
+from qksweep.data.scalers import Scaler
+from qksweep.errors import InputError
+
+Share = Annotated[float, Interval(gt=0, lt=1)]
+
+MOST_SCORED = 0.9
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """
+    Attributes:
+        split: By `val_share` and `test_share`; by numbers of rows; or in `outer` folds.
+        impute_on: The rows that fill values and categories are learned from. `all` leaks.
+        standardise: Whether the scaler is `standard` or `none`, where `scaler` is not given.
+        shuffle: Under `counts`, draw images at random instead of taking the first ones.
+        preparation: `plain` is the published methods': it drops each column's first category,
+            only fills gaps, clips nothing, keeps the columns' order and lets copies separate.
+        inner: The number of folds that settings are chosen on.
+    """
+
+    split: Literal["shares", "counts", "nested"] = "shares"
+    impute_on: Literal["train", "all"] = "train"
+    standardise: bool = True
+    reduce: Reduction = "anova"
+    shuffle: bool = False
+    scaler: Scaler | None = None
+    preparation: Literal["robust", "plain"] = "robust"
+    val_share: Share = 0.1
+    test_share: Share = 0.2
+    outer: Annotated[int, Ge(2)] = 5
+    inner: Annotated[int, Ge(2)] = 5
+
+    def __post_init__(self) -> None:
+        if round(self.val_share + self.test_share, 9) > MOST_SCORED:
+            raise InputError(
+                f"protocol.val_share={self.val_share} and protocol.test_share={self.test_share} "
+                f"leave too little to train on. Together they can be at most {MOST_SCORED}."
+            )
+
+    @property
+    def scaling(self) -> Scaler:
+        """The scaler in effect."""
+        return self.scaler or ("standard" if self.standardise else "none")
+
+    @property
+    def robust(self) -> bool:
+        return self.preparation == "robust"
+
+
+@dataclass(frozen=True)
+class Matched:
+    """The rows and features that a quantum model can afford, given to every model alike."""
+
+    features: int
+    train_rows: int
+    test_rows: int
+    val_rows: int
+    balance: bool
+    seed: int
