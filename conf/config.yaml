@@ -56,6 +56,14 @@ data:
   decimal: ${default_of:data.decimal}
 protocol:
   reduce: ${default_of:protocol.reduce}
+  scaler: ${default_of:protocol.scaler}
+  preparation: ${default_of:protocol.preparation}
+  val_share: ${default_of:protocol.val_share}
+  test_share: ${default_of:protocol.test_share}
+  validation: ${default_of:protocol.validation}
+  outer: ${default_of:protocol.outer}
+  inner: ${default_of:protocol.inner}
+  calls: ${default_of:protocol.calls}
 map:
   reps: ${model.map_reps}
   entanglement: ${default_of:map.entanglement}
