@@ -5,38 +5,84 @@ from typing import Annotated, Any, Self
 import numpy as np
 from annotated_types import Ge, Gt
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qksweep.errors import unknown
 from qksweep.findings import Findings
-from qksweep.models.penalty import C_GRID, Penalty, choose_penalty, draws_splits
+from qksweep.models.inner_splits import Split, inner_splits, row_codes
+from qksweep.models.penalty import C_GRID, Penalty, checked_path, choose_penalty, draws_splits
+from qksweep.models.threshold import Trial, choose_threshold, predicted_classes
 from qksweep.stats.metrics import point_metrics
 
 
 class Logistic(ClassifierMixin, BaseEstimator):
-    """Logistic regression, with C chosen by the same rules as the SVMs'."""
+    """Logistic regression, with C and `threshold_` chosen by the same rules as the SVMs'."""
 
     uses_seed = staticmethod(draws_splits)
 
     def __init__(self, C: Penalty = 1.0, seed: int = 42) -> None:
         self.C, self.seed = C, seed
 
-    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        from sklearn.linear_model import LogisticRegression
+    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
+        """Inner splits keep each of the `groups` together, and train on earlier `times` only."""
+        X, y = validate_data(self, X, y, dtype=float)
+        check_classification_targets(y)
+        self.classes_, y = np.unique(y, return_inverse=True)
+        groups, times = row_codes("groups", groups, len(y)), row_codes("times", times, len(y))
 
         def path(fitted: np.ndarray, scored: np.ndarray) -> np.ndarray:
-            model = LogisticRegression(max_iter=1000, warm_start=True)
-            fits = (model.set_params(C=C).fit(X[fitted], y[fitted]) for C in C_GRID)
-            return np.array([fit.decision_function(X[scored]) for fit in fits])
+            return self.scores_along_c(X[fitted], y[fitted], X[scored], C_GRID)
 
-        self.C_ = choose_penalty(self.C, y, self.seed, path)
-        self.model_ = LogisticRegression(C=self.C_, max_iter=1000).fit(X, y)
+        def trial(split: Split) -> Trial:
+            fitted, held = split
+            scores = _regression(X, self.C_).fit(X[fitted], y[fitted]).decision_function(X)
+            return Trial(y[fitted], [scores[fitted]], y[held], scores[held])
+
+        self.C_ = choose_penalty(self.C, y, self.seed, path, groups, times, X)
+        self.model_ = _regression(X, self.C_).fit(X, y)
+        self.threshold_ = 0.0
+        if self.C == "cv_auc":
+            trials = [trial(split) for split in inner_splits(y, groups, times, self.seed, X)]
+            self.threshold_ = choose_threshold(0.0, y, [self.model_.decision_function(X)], trials)
         return self
 
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+    def scores_along_c(self, X: Any, y: Any, held_out_X: Any, penalties: Any) -> np.ndarray:
+        """Decision values (penalties, held-out rows), as from one fit for each rising C."""
+        positive, penalties = checked_path(y, penalties)
+        X, held_out_X = np.asarray(X, float), np.asarray(held_out_X, float)
+        model, scores = _regression(X, penalties[0]), []
+        for C in penalties:
+            model.C = C
+            model.fit(X, positive)
+            scores.append(held_out_X @ model.coef_[0] + model.intercept_[0])
+        return np.array(scores)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        X = self._checked(X)
+        return self.model_.decision_function(X)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        X = self._checked(X)
         return self.model_.predict_proba(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return predicted_classes(self.decision_function(X), self.classes_, self.threshold_)
 
     def findings(self) -> Findings:
         return Findings({"chosen_C": self.C_})
+
+    def _checked(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=float, reset=False)
+
+
+def _regression(X: np.ndarray, C: float) -> Any:
+    """Newton's method, which converges in a few steps. A wide table's Hessian is not stored."""
+    from sklearn.linear_model import LogisticRegression
+
+    solver = "newton-cholesky" if X.shape[1] <= 500 else "newton-cg"
+    return LogisticRegression(C=C, solver=solver, tol=1e-10, max_iter=1000, warm_start=True)
 
 
 def random_forest(trees: Annotated[int, Ge(1)] = 100, seed: int = 42) -> Any:

@@ -9,14 +9,19 @@ from typing import Annotated, Any, Self
 import numpy as np
 from annotated_types import Ge
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.svm import SVC
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qksweep.backends.base import FittedKernel
 from qksweep.errors import InputError
 from qksweep.findings import Findings
-from qksweep.models.penalty import Penalty, choose_penalty, draws_splits, svm_path
+from qksweep.models.class_pairs import class_scores, solve_class_pairs
+from qksweep.models.inner_splits import Split, inner_splits, row_codes
+from qksweep.models.large_svm import LargeSVM
+from qksweep.models.penalty import Penalty, checked_path, choose_penalty, draws_splits, svm_path
+from qksweep.models.solver import Solution, solve
+from qksweep.models.svm_threshold import svm_threshold
+from qksweep.models.threshold import predicted_classes
 from qksweep.resources import memory_budget, require_memory
 from qksweep.stats.kernels import diagnose
 
@@ -25,7 +30,11 @@ KERNEL_COPIES = 5  # of the training kernel, at the peak of the C search and the
 
 
 class KernelSVC(ClassifierMixin, BaseEstimator):
-    """scikit-learn's SVC on a kernel that a subclass computes."""
+    """An SVM, solved to convergence, on a kernel that a subclass computes.
+
+    With two classes, `predict` calls the second where the decision exceeds `threshold_`. That is 0,
+    unless C="cv_auc": a C that was chosen for its ranking gets a threshold learned to match.
+    """
 
     scale: float
     C: Penalty
@@ -34,7 +43,9 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
     gram_: np.ndarray
     labels_: np.ndarray
     C_: float
-    svc_: SVC
+    solution_: Solution
+    support_: np.ndarray
+    threshold_: float
 
     def _fit_kernel(self, X: np.ndarray) -> FittedKernel:
         raise NotImplementedError
@@ -49,41 +60,69 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         remedy = "Use inputs=matched with fewer train_rows."
         require_memory(f"An SVM on {len(train)} rows", needed, memory_budget(None), remedy)
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
+        """Inner splits keep each of the `groups` together, and train on earlier `times` only."""
         X, y = validate_data(self, X, y, dtype=float, copy=True)
         check_classification_targets(y)
-        if not isinstance(self.scale, Real) or not 0 < self.scale < np.inf:
-            raise InputError(f"scale must be a positive number, not {self.scale!r}.")
         self.classes_, self.labels_ = np.unique(y, return_inverse=True)
-        self.kernel_ = self._fit_kernel(X)
-        self.gram_ = self.kernel_.gram()
-        self.C_ = choose_penalty(
-            self.C, self.labels_, self.seed, svm_path(self.gram_, self.labels_)
-        )
-        self.svc_ = SVC(kernel="precomputed", C=self.C_).fit(self.gram_, y)
+        if len(self.classes_) < 2:
+            raise InputError(f"The rows hold one class, {y[0]}. Give rows of two classes or more.")
+        groups, times = row_codes("groups", groups, len(y)), row_codes("times", times, len(y))
+        self._set_kernel(X)
+        path = svm_path(self.gram_, self.labels_)
+        self.C_ = choose_penalty(self.C, self.labels_, self.seed, path, groups, times, X)
+        self.solution_ = solve_class_pairs(self.gram_, self.labels_, self.C_)
+        self.support_ = np.flatnonzero(self.solution_.weights.any(axis=0))
+        self.threshold_ = 0.0
+        if self.C == "cv_auc":
+            splits = inner_splits(self.labels_, groups, times, self.seed, X)
+            self.threshold_ = self.learn_threshold(splits, groups)
         return self
 
+    def scores_along_c(self, X: Any, y: Any, held_out_X: Any, penalties: Any) -> np.ndarray:
+        """Decision values (penalties, held-out rows), as from one fit for each rising C.
+
+        For speed, the rows must be finite numbers already. It sets `gram_`, but leaves no fit.
+        """
+        positive, penalties = checked_path(y, penalties)
+        vars(self).pop("solution_", None)
+        self._set_kernel(np.asarray(X, float))
+        solution = solve(self.gram_, positive, penalties)
+        needed = np.flatnonzero(solution.weights.any(axis=0))
+        return solution.scores(self._against(np.asarray(held_out_X, float), needed))
+
+    def learn_threshold(self, splits: list[Split], groups: np.ndarray | None) -> float:
+        """From the Gram matrix alone. See `qksweep.models.threshold`."""
+        return svm_threshold(self.gram_, self.labels_, self.C_, self.solution_, splits, groups)
+
     def decision_function(self, X: Any) -> np.ndarray:
-        K = self._against_training(X)
-        return self.svc_.decision_function(K)
+        check_is_fitted(self, "solution_")
+        X = validate_data(self, X, dtype=float, reset=False)
+        pairs = self.solution_.scores(self._against(X, self.support_))
+        return class_scores(pairs, len(self.classes_))
 
     def predict(self, X: Any) -> np.ndarray:
-        K = self._against_training(X)
-        return self.svc_.predict(K)
+        return predicted_classes(self.decision_function(X), self.classes_, self.threshold_)
 
     def training_scores(self) -> np.ndarray:
         """From the Gram matrix, so that no entry is computed, or paid for, twice."""
-        return self.svc_.decision_function(self.gram_)
+        return class_scores(self.solution_.scores(self.gram_), len(self.classes_))
 
     def findings(self) -> Findings:
         found = diagnose(self.gram_, self.labels_, self._fidelity_qubits())
-        found.metrics |= {"chosen_C": self.C_, "support_vectors": len(self.svc_.support_)}
+        found.metrics |= {"chosen_C": self.C_, "support_vectors": len(self.support_)}
         return found
 
-    def _against_training(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=float, reset=False)
-        return self.kernel_.against(X, self.svc_.support_)
+    def _set_kernel(self, X: np.ndarray) -> None:
+        if not isinstance(self.scale, Real) or not 0 < self.scale < np.inf:
+            raise InputError(f"scale must be a positive number, not {self.scale!r}.")
+        self.kernel_ = self._fit_kernel(X)
+        self.gram_ = self.kernel_.gram()
+
+    def _against(self, X: np.ndarray, needed: np.ndarray) -> np.ndarray:
+        if len(needed) == 0:  # a constant model
+            return np.zeros((len(X), len(self.gram_)))
+        return self.kernel_.against(X, needed)
 
 
 @dataclass
@@ -127,19 +166,24 @@ class RbfSVC(KernelSVC):
 
 
 class _DirectRbfSVC(ClassifierMixin, BaseEstimator):
+    """`RbfSVC` for two classes and a fixed C, with no stored kernel."""
+
     def __init__(self, scale: float, C: float) -> None:
         self.scale, self.C = scale, C
 
-    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        self.svc_ = SVC(C=self.C, gamma=self.scale**2 * default_gamma(X), cache_size=1000).fit(X, y)
+    def fit(self, X: np.ndarray, y: np.ndarray, groups: Any = None, times: Any = None) -> Self:
+        """It makes no inner split, so it has no use for `groups` and `times`."""
+        positive, _ = checked_path(y, [self.C])
+        formula = partial(gaussian, gamma=self.scale**2 * default_gamma(X))
+        self.svm_ = LargeSVM(formula, X, positive, self.C)
         return self
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
-        return self.svc_.decision_function(X)
+        return self.svm_.scores(X)
 
 
 def rbf_svm(scale: float, C: Penalty, seed: int, rows: int) -> BaseEstimator:
-    """With many `rows` and a fixed C, libsvm computes entries as it needs them."""
+    """With many `rows` and a fixed C, entries are computed as they are needed."""
     if rows <= MAX_GRAM_ROWS or isinstance(C, str):
         return RbfSVC(scale, C, seed)
     return _DirectRbfSVC(scale, C)

@@ -1,0 +1,93 @@
+"""The threshold that turns any fitted two-class model's scores into class calls."""
+
+from collections.abc import Callable, Sequence
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from qksweep.models.baselines import Column, Logistic
+from qksweep.models.inner_splits import Split, inner_splits
+from qksweep.models.kernel_svc import KernelSVC
+from qksweep.models.threshold import Trial, break_even, choose_threshold, own_is_as_good
+
+ENOUGH_ROWS = 200  # of the smaller class: once so many are held out, no more splits are fitted
+
+
+def learn_threshold(
+    model: Any,
+    X: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray | None,
+    times: np.ndarray | None,
+    seed: int,
+    fresh: Callable[[], Any] | None,
+    out_of_fold: Sequence[tuple[np.ndarray, np.ndarray]] = (),
+) -> float:
+    """Call a row positive if its score, as `scores_of` gives it, is above the result.
+
+    Args:
+        model: Fitted on `X` and `y`, which holds 0 and 1. It is not changed.
+        fresh: Builds the same model, unfitted. None forbids refits. It is never called for an SVM
+            with a stored kernel, nor for a model with a `backend`.
+        out_of_fold: (labels, scores) of the held-out rows of inner fits that were already made. If
+            they show that the model's own threshold is good, nothing is refitted.
+    """
+    own = own_threshold(model)
+    if isinstance(model, Column):
+        return own  # its scores are ranks within one call, so no other threshold carries over
+    if isinstance(model, KernelSVC | Logistic) and model.C == "cv_auc":
+        return model.threshold_
+    training = model.training_scores() if hasattr(model, "training_scores") else scores_of(model, X)
+    if out_of_fold:
+        held_y, held_scores = map(np.concatenate, zip(*out_of_fold, strict=True))
+        rival_calls = held_scores > break_even(held_scores, y.mean())
+        if own_is_as_good(own, y, training, held_y, held_scores, rival_calls):
+            return own
+
+    splits = _enough(inner_splits(y, groups, times, seed, X), y)
+    if isinstance(model, KernelSVC):
+        return model.learn_threshold(splits, groups)
+    trials = []
+    if fresh is not None and getattr(model, "backend", None) is None:
+        for fitted, held in splits:
+            refit = fresh()
+            if isinstance(refit, Logistic):
+                refit.C = model.C_
+            fit_on_rows(refit, X, y, groups, times, fitted)
+            views = [scores_of(refit, X[fitted])]
+            trials.append(Trial(y[fitted], views, y[held], scores_of(refit, X[held])))
+    return choose_threshold(own, y, [training], trials)
+
+
+def own_threshold(model: Any) -> float:
+    return 0.0 if hasattr(model, "decision_function") else 0.5
+
+
+def scores_of(model: Any, X: np.ndarray) -> np.ndarray:
+    """Decision values if the model has them, and else the probability of class 1."""
+    if hasattr(model, "decision_function"):
+        return np.asarray(model.decision_function(X), float)
+    return np.asarray(model.predict_proba(X)[:, 1], float)
+
+
+def fit_on_rows(
+    model: Any,
+    X: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray | None,
+    times: np.ndarray | None,
+    rows: np.ndarray,
+) -> None:
+    """Fit on copies of `rows`, passing groups and times on if the model's `fit` names them."""
+    named = signature(model.fit).parameters
+    extras = {"groups": groups, "times": times}
+    taken = {name: v[rows] for name, v in extras.items() if v is not None and name in named}
+    model.fit(X[rows], y[rows], **taken)
+
+
+def _enough(splits: list[Split], y: np.ndarray) -> list[Split]:
+    """The last splits, which in time order are the most like the final fit."""
+    rarer = y == np.bincount(y).argmin()
+    held = np.cumsum([rarer[split[1]].sum() for split in reversed(splits)])
+    return splits[-1 - np.searchsorted(held, ENOUGH_ROWS) :]

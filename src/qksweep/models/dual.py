@@ -1,0 +1,139 @@
+"""The SVM's dual problem, and the rule that says when it is solved.
+
+Maximise target·β - βᵀKβ/2, with Σβ = 0 and low ≤ β ≤ high. The decision is Kβ + b.
+
+Because Σβ = 0, a constant can be taken from the kernel, and another from the labels, without
+changing β. That keeps the digits of a kernel whose entries all lie within 1e-10 of 1.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+TOLERANCE = 1e-6  # as a share of the decision values' spread, or of the margin if that is less
+EPSILON = float(np.finfo(float).eps)
+
+_INDEX = (1 << 24) - 1
+
+
+class Dual(NamedTuple):
+    K: np.ndarray
+    shift: float  # taken from every entry of K as it is read
+    noise: float  # the rounding error of an entry of K
+    target: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    beta: np.ndarray
+    residual: np.ndarray  # target - (K - shift)β
+
+
+def cold_start(K: np.ndarray, shift: float, noise: float, positive: np.ndarray, C: float) -> Dual:
+    """The problem at β = 0.
+
+    The larger class gets the target 0. Where the decision values barely vary, its rows settle the
+    solution, and their residuals then keep every digit.
+    """
+    signs = np.where(positive, 1.0, -1.0)
+    target = signs - (1.0 if signs.sum() > 0 else -1.0)
+    low, high = np.minimum(C * signs, 0.0), np.maximum(C * signs, 0.0)
+    return Dual(K, shift, noise, target, low, high, np.zeros(len(signs)), target.copy())
+
+
+@njit(forceinline=True)
+def sort_key(value: float, index: int) -> int:
+    """An integer that sorts as `value` and ends in `index`, so that argmax vectorises."""
+    bits = np.float64(value).view(np.int64)
+    return (bits ^ (bits >> 63 & 0x7FFFFFFFFFFFFFFF)) & ~_INDEX | index  # type: ignore[return-value]
+
+
+@njit(forceinline=True)
+def index_of(key: int) -> int:
+    return key & _INDEX
+
+
+@njit(cache=True, nogil=True)
+def worst_pair(dual: Dual) -> tuple[int, int, float]:
+    """The row whose β most wants to rise, the one that most wants to fall, and the gap.
+
+    The gap is the difference of their residuals. At the solution it is zero or less.
+    """
+    beta, residual, low, high = dual.beta, dual.residual, dual.low, dual.high
+    top = bottom = sort_key(-np.inf, 0)
+    for t in range(len(beta)):
+        value = residual[t]
+        top = max(top, sort_key(value if beta[t] < high[t] else -np.inf, t))
+        bottom = max(bottom, sort_key(-value if beta[t] > low[t] else -np.inf, t))
+    i, j = index_of(top), index_of(bottom)
+    if beta[i] >= high[i] or beta[j] <= low[j]:
+        return i, j, 0.0
+    return i, j, residual[i] - residual[j]
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def rounding_error(dual: Dual) -> float:
+    """How far the rounding of the kernel's entries moves a decision value."""
+    squares = 0.0
+    for value in dual.beta:
+        squares += value * value
+    return float(dual.noise * np.sqrt(squares))
+
+
+@njit(cache=True, nogil=True)
+def allowed_gap(dual: Dual) -> float:
+    """The largest gap that counts as solved.
+
+    With a rare class or a small scale, all decision values can lie within 1e-9 of each other. A
+    fixed tolerance would then stop before anything was learned.
+    """
+    spread = np.std(dual.target - dual.residual)
+    return float(max(TOLERANCE * min(spread, 1.0), rounding_error(dual)))
+
+
+@njit(cache=True, nogil=True)
+def _offset(dual: Dual) -> float:
+    """The middle of the range of best offsets, against the targets.
+
+    The range is one point unless every β is at a bound. A β that misses its bound only by rounding
+    counts as at it, or the order of the rows would decide between the middle and an end.
+    """
+    least, most = -np.inf, np.inf
+    slack = 1e-10 * np.abs(dual.beta).max()
+    for t in range(len(dual.beta)):
+        if dual.beta[t] < dual.high[t] - slack:
+            least = max(least, dual.residual[t])
+        if dual.beta[t] > dual.low[t] + slack:
+            most = min(most, dual.residual[t])
+    return (least + most) / 2
+
+
+@njit(cache=True, nogil=True)
+def weights_and_offset(dual: Dual) -> tuple[np.ndarray, float]:
+    """The solved model: its decision is (K - shift) · weights + offset.
+
+    Decision values that differ only by rounding would rank the rows at random, and now and then
+    well. That model is made the constant that it is.
+    """
+    values = dual.target - dual.residual
+    first_sign = 1.0 if dual.high[0] > 0 else -1.0
+    offset = _offset(dual) + (first_sign - dual.target[0])
+    if np.std(values) < 100 * rounding_error(dual):
+        return np.zeros(len(values)), offset + values.mean()
+    return dual.beta, offset
+
+
+@njit(cache=True, nogil=True)
+def set_penalty(dual: Dual, C: float) -> None:
+    """Move the bounds to a larger C.
+
+    If many β are at the bound, the solution grows nearly in proportion to C, so all are scaled.
+    """
+    beta, low, high = dual.beta, dual.low, dual.high
+    before = high[0] - low[0]
+    grows = np.sum(np.abs(beta) == before) > np.count_nonzero(beta) / 8
+    growth = C / before if grows else 1.0
+    for t in range(len(beta)):
+        sign = 1.0 if high[t] > 0 else -1.0
+        low[t], high[t] = min(sign * C, 0.0), max(sign * C, 0.0)
+        beta[t] = sign * C if grows and abs(beta[t]) == before else beta[t] * growth
+        dual.residual[t] = dual.target[t] - growth * (dual.target[t] - dual.residual[t])

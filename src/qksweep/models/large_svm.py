@@ -1,0 +1,80 @@
+"""An SVM on more rows than a stored kernel allows, solved one block of rows at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from qksweep.models.dual import (
+    EPSILON,
+    Dual,
+    allowed_gap,
+    cold_start,
+    weights_and_offset,
+    worst_pair,
+)
+from qksweep.models.solver import SLICE, Deadline, improve
+from qksweep.resources import in_threads
+
+WORST_ROWS = 400  # from each side, in a block
+FREE_ROWS = 4000  # at most, in a block
+BATCH_ENTRIES = 2**18
+
+
+class LargeSVM:
+    """`formula(A, B)` is a kernel with a unit diagonal that falls with distance."""
+
+    def __init__(
+        self,
+        formula: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        X: np.ndarray,
+        positive: np.ndarray,
+        C: float,
+    ) -> None:
+        self.formula = formula
+        self.shift = float(formula(X.min(axis=0)[None], X.max(axis=0)[None])[0, 0])
+        dual = cold_start(np.empty((0, 0)), self.shift, EPSILON, positive, C)
+        deadline = Deadline(len(X))
+        while worst_pair(dual)[2] > allowed_gap(dual):
+            deadline.check(dual)
+            rows = _next_block(dual)
+            block = _restricted(dual, rows, formula(X[rows], X[rows]))
+            while improve(block, SLICE) <= 0:
+                deadline.check(block)
+            moves = block.beta - dual.beta[rows]
+            if not moves.any():
+                break  # the worst rows of all are within the block's own tolerance
+            dual.beta[rows] = block.beta
+            dual.residual[:] -= self._weighted_sum(X, X[rows[moves != 0]], moves[moves != 0])
+        deadline.check(dual, solved=True)
+        weights, self.offset = weights_and_offset(dual)
+        self.support, self.weights = X[weights != 0], weights[weights != 0]
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        return self._weighted_sum(X, self.support, self.weights) + self.offset
+
+    def _weighted_sum(self, X: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        def batch(rows: np.ndarray) -> np.ndarray:
+            K = self.formula(rows, centres)
+            K -= self.shift
+            return K @ weights
+
+        batches = np.array_split(X, 1 + len(X) * len(centres) // BATCH_ENTRIES)
+        return np.concatenate(list(in_threads(batch, batches)))
+
+
+def _next_block(dual: Dual) -> np.ndarray:
+    """The rows whose β most wants to rise or fall, and the free rows, which must answer them."""
+    can_rise, can_fall = dual.beta < dual.high, dual.beta > dual.low
+    order = np.argsort(dual.residual, kind="stable")
+    free = np.flatnonzero(can_rise & can_fall)
+    if len(free) > FREE_ROWS:
+        distance = np.abs(dual.residual[free] - np.median(dual.residual[free]))
+        free = free[np.argsort(distance, kind="stable")[-FREE_ROWS:]]
+    rising, falling = order[can_rise[order]][-WORST_ROWS:], order[can_fall[order]][:WORST_ROWS]
+    return np.unique(np.concatenate([rising, falling, free]))
+
+
+def _restricted(dual: Dual, rows: np.ndarray, K: np.ndarray) -> Dual:
+    """The problem on `rows`, with every other β held where it is."""
+    vectors = (dual.target, dual.low, dual.high, dual.beta, dual.residual)
+    return Dual(K, dual.shift, dual.noise, *(vector[rows] for vector in vectors))

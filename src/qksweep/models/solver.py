@@ -1,0 +1,126 @@
+"""Solve an SVM to convergence, for one C or along a rising path of them.
+
+Work is shared between cheap steps on pairs of rows and exact steps on all free rows. Both are
+counted in operations, never in seconds, so a solution does not depend on the machine's speed.
+"""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike
+
+from qksweep.errors import InputError
+from qksweep.models.dual import (
+    EPSILON,
+    Dual,
+    allowed_gap,
+    cold_start,
+    rounding_error,
+    set_penalty,
+    weights_and_offset,
+    worst_pair,
+)
+from qksweep.models.newton_steps import newton_steps
+from qksweep.models.pair_steps import pair_steps
+
+SECONDS = 60.0  # of processor time, for each 1,000 training rows
+SLICE = 2e10  # operations between two returns to Python, which sees Ctrl-C and the clock
+MAX_ROUNDING = 1e-3  # as a share of the margin
+PAIR_COST = 8  # operations for each row in a pair step, as measured against a Newton step's
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Several SVMs on the same training rows: one for each C, or for each pair of classes."""
+
+    weights: np.ndarray  # (SVMs, training rows)
+    offsets: np.ndarray
+    shift: float
+
+    def scores(self, K: np.ndarray) -> np.ndarray:
+        """Decision values (SVMs, rows), from the kernel (rows, training rows)."""
+        scores: np.ndarray = self.weights @ (K - self.shift).T + self.offsets[:, None]
+        return scores
+
+
+def solve(K: np.ndarray, positive: np.ndarray, penalties: ArrayLike) -> Solution:
+    """One SVM for each of the rising `penalties`, each started from the one before."""
+    K, penalties = np.ascontiguousarray(K, float), np.array(penalties, float)
+    shift, largest = float(K.min()), float(K.diagonal().max())
+    if not np.isfinite(shift + largest):
+        raise InputError("The kernel holds NaN or infinity. Use a smaller scale or smaller inputs.")
+    dual = cold_start(K, shift, EPSILON * (largest or 1), positive, penalties[0])
+    weights, offsets = np.empty((len(penalties), len(K))), np.empty(len(penalties))
+    deadline, done = Deadline(len(K)), 0
+    while done < len(penalties):
+        done = _follow_path(dual, penalties, done, weights, offsets)
+        deadline.check(dual, solved=done == len(penalties))
+    return Solution(weights, offsets, shift)
+
+
+class Deadline:
+    """Gives up on an SVM that takes too long, or that rounding has made meaningless."""
+
+    def __init__(self, rows: int) -> None:
+        self.rows, self.seconds = rows, SECONDS * max(rows / 1000, 1)
+        self.start = time.thread_time()
+
+    def check(self, dual: Dual, solved: bool = False) -> None:
+        if not rounding_error(dual) <= MAX_ROUNDING:
+            problem = "has no solution that double precision can hold"
+        elif not solved and time.thread_time() - self.start > self.seconds:
+            problem = f"reached no solution in {self.seconds:.0f} seconds"
+        else:
+            return
+        C = dual.high[0] - dual.low[0]
+        raise InputError(f"The SVM with C={C:g} on {self.rows} rows {problem}. Use a smaller C.")
+
+
+@njit(cache=True, nogil=True)
+def _follow_path(
+    dual: Dual, penalties: np.ndarray, done: int, weights: np.ndarray, offsets: np.ndarray
+) -> int:
+    """Go on from `penalties[done]` for one slice of work. Returns how many are now solved."""
+    work = SLICE
+    while done < len(penalties):
+        work = improve(dual, work)
+        if work <= 0:
+            break
+        found, offsets[done] = weights_and_offset(dual)
+        for t in range(len(found)):
+            weights[done, t] = found[t]
+        done += 1
+        if done < len(penalties):
+            set_penalty(dual, penalties[done])
+    return done
+
+
+@njit(cache=True, nogil=True)
+def improve(dual: Dual, work: float) -> float:
+    """Spend about `work` operations at most. Returns what is left: above 0 only if solved.
+
+    Pair steps go first. Once they have cost as much as Newton steps are expected to, those take
+    over, so neither can waste much more than the other would have needed.
+    """
+    n = len(dual.beta)
+    diagonal = np.diag(dual.K)
+    spent_on_pairs = 0.0
+    while work > 0:
+        allowed = allowed_gap(dual)
+        if worst_pair(dual)[2] <= allowed:
+            break
+        free = np.flatnonzero((dual.low < dual.beta) & (dual.beta < dual.high))
+        size = float(len(free))
+        factor_cost, step_cost = size**3 / 4, size * (n + 2 * size)
+        if size and spent_on_pairs > factor_cost + 20 * step_cost:
+            steps = newton_steps(dual, free, allowed, min(4 * n, int(SLICE / step_cost) + 1))
+            work -= factor_cost + steps * step_cost
+            spent_on_pairs = 0.0
+        else:
+            steps = 16 + n // 8
+            pair_steps(dual, diagonal, allowed, steps)
+            spent_on_pairs += PAIR_COST * n * steps
+            work -= PAIR_COST * n * steps
+    return work
