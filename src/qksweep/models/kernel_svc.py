@@ -174,8 +174,7 @@ class _DirectRbfSVC(ClassifierMixin, BaseEstimator):
     def fit(self, X: np.ndarray, y: np.ndarray, groups: Any = None, times: Any = None) -> Self:
         """It makes no inner split, so it has no use for `groups` and `times`."""
         positive, _ = checked_path(y, [self.C])
-        formula = partial(gaussian, gamma=self.scale**2 * default_gamma(X))
-        self.svm_ = LargeSVM(formula, X, positive, self.C)
+        self.svm_ = LargeSVM(X, positive, self.scale**2 * default_gamma(X), float(self.C))
         return self
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:

@@ -1,8 +1,7 @@
-"""An SVM on more rows than a stored kernel allows, solved one block of rows at a time."""
-
-from collections.abc import Callable
+"""An RBF SVM on more rows than a stored kernel allows, solved one block of rows at a time."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from qksweep.models.dual import (
     EPSILON,
@@ -21,24 +20,18 @@ BATCH_ENTRIES = 2**18
 
 
 class LargeSVM:
-    """`formula(A, B)` is a kernel with a unit diagonal that falls with distance."""
+    """An SVM on exp(-γ‖x - y‖²), solved by the same rule as one on a stored kernel."""
 
-    def __init__(
-        self,
-        formula: Callable[[np.ndarray, np.ndarray], np.ndarray],
-        X: np.ndarray,
-        positive: np.ndarray,
-        C: float,
-    ) -> None:
-        self.formula = formula
-        self.shift = float(formula(X.min(axis=0)[None], X.max(axis=0)[None])[0, 0])
+    def __init__(self, X: np.ndarray, positive: np.ndarray, gamma: float, C: float) -> None:
+        self.gamma, self.centre = gamma, X.mean(axis=0)
+        self.shift = float(np.exp(-gamma * np.sum(np.ptp(X, axis=0) ** 2)))
         dual = cold_start(np.empty((0, 0)), self.shift, EPSILON, positive, C)
         deadline = Deadline(len(X))
-        while worst_pair(dual)[2] > allowed_gap(dual):
+        while (gap := worst_pair(dual)[2]) > allowed_gap(dual):
             deadline.check(dual)
             rows = _next_block(dual)
-            block = _restricted(dual, rows, formula(X[rows], X[rows]))
-            while improve(block, SLICE) <= 0:
+            block = _restricted(dual, rows, self._kernel(X[rows], X[rows]))
+            while improve(block, SLICE, gap / 10) <= 0:
                 deadline.check(block)
             moves = block.beta - dual.beta[rows]
             if not moves.any():
@@ -52,9 +45,20 @@ class LargeSVM:
     def scores(self, X: np.ndarray) -> np.ndarray:
         return self._weighted_sum(X, self.support, self.weights) + self.offset
 
+    def _kernel(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
+        """Squared distances come from one matrix product, unless that would lose their digits."""
+        A, B = (np.sqrt(self.gamma) * (M - self.centre) for M in (A, B))
+        a, b = (np.sum(M * M, axis=1, keepdims=True) for M in (A, B))
+        if b.max(initial=0) > 1e6:
+            exponent = -cdist(A, B, "sqeuclidean")
+        else:
+            left, right = np.hstack([2 * A, -a, -np.ones_like(a)]), np.hstack([B, np.ones_like(b), b])
+            exponent = left @ right.T
+        return np.exp(exponent, out=exponent)
+
     def _weighted_sum(self, X: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.ndarray:
         def batch(rows: np.ndarray) -> np.ndarray:
-            K = self.formula(rows, centres)
+            K = self._kernel(rows, centres)
             K -= self.shift
             return K @ weights
 

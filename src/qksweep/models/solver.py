@@ -85,7 +85,7 @@ def _follow_path(
     """Go on from `penalties[done]` for one slice of work. Returns how many are now solved."""
     work = SLICE
     while done < len(penalties):
-        work = improve(dual, work)
+        work = improve(dual, work, 0.0)
         if work <= 0:
             break
         found, offsets[done] = weights_and_offset(dual)
@@ -98,8 +98,10 @@ def _follow_path(
 
 
 @njit(cache=True, nogil=True)
-def improve(dual: Dual, work: float) -> float:
+def improve(dual: Dual, work: float, good_enough: float) -> float:
     """Spend about `work` operations at most. Returns what is left: above 0 only if solved.
+
+    A gap of `good_enough` also counts as solved.
 
     Pair steps go first. Once they have cost as much as Newton steps are expected to, those take
     over, so neither can waste much more than the other would have needed.
@@ -108,7 +110,7 @@ def improve(dual: Dual, work: float) -> float:
     diagonal = np.diag(dual.K)
     spent_on_pairs = 0.0
     while work > 0:
-        allowed = allowed_gap(dual)
+        allowed = max(allowed_gap(dual), good_enough)
         if worst_pair(dual)[2] <= allowed:
             break
         free = np.flatnonzero((dual.low < dual.beta) & (dual.beta < dual.high))

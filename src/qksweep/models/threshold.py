@@ -41,12 +41,17 @@ def choose_threshold(
     held_y = np.concatenate([trial.held_y for trial in trials])
     held_scores = np.concatenate([trial.held_scores for trial in trials])
 
-    thresholds, calls = [], []
-    for index, view in enumerate(views):
-        thresholds.append(break_even(view, y.mean()))
-        calls.append([t.held_scores > break_even(t.views[index], t.y.mean()) for t in trials])
-    thresholds.append(break_even(held_scores, y.mean()))
-    calls.append([t.held_scores > thresholds[-1] for t in trials])
+    thresholds = [break_even(view, y.mean()) for view in views]
+    margins = [
+        [t.held_scores - break_even(t.views[index], t.y.mean()) for t in trials]
+        for index in range(len(views))
+    ]
+    calls = [[margin > 0 for margin in way] for way in margins]
+    # The last way corrects the first by how far off it was on the held-out rows.
+    correction = break_even(np.concatenate(margins[0]), y.mean())
+    if views[0].min() <= thresholds[0] + correction < views[0].max():
+        thresholds.append(thresholds[0] + correction)
+        calls.append([margin > correction for margin in margins[0]])
 
     best = _first_that_works(calls, [t.y.mean() for t in trials])
     if own_is_as_good(own, y, views[0], held_y, held_scores, np.concatenate(calls[best])):
@@ -97,13 +102,14 @@ def _near_odds(called: float, share: float) -> bool:
 
 
 def _first_that_works(calls: list[list[np.ndarray]], shares: list[float]) -> int:
-    """The first way whose counts of calls are off by no more than the best way's, give or take
-    chance. `calls[way][trial]` are the calls on the held-out rows."""
+    """The first way that calls as near the right number of rows as any, give or take chance.
+
+    `calls[way][trial]` are the calls on the held-out rows. Misses are in units of variance.
+    """
     counts = np.array([[held.sum() for held in way] for way in calls])
     expected = np.array([len(held) for held in calls[0]]) * shares
     variance = expected * (1 - np.array(shares))
     in_each = (counts - expected) ** 2 / variance
     in_all = (counts.sum(axis=1) - expected.sum()) ** 2 / variance.sum()
     misses = in_each.mean(axis=1) + in_all
-    return int(np.argmax(misses <= misses.min() + SLACK))
-SLACK=2.0
+    return int(np.argmax(misses <= misses.min() + 1))
