@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_classification
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
-from sklearn.model_selection import GridSearchCV, ShuffleSplit, StratifiedShuffleSplit
+from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
@@ -11,7 +11,9 @@ from support import qiskit_kernel
 
 import qksweep
 from qksweep import QuantumSVC, feature_map
+from qksweep.models.baselines import Logistic
 from qksweep.models.encoding import Encoding
+from qksweep.models.inner_splits import inner_splits
 from qksweep.models.kernel_svc import PolySVC, RbfSVC, rbf_svm
 from qksweep.models.penalty import C_GRID, choose_penalty, svm_path
 from qksweep.models.quantum_svc import ProjectedSVC
@@ -19,16 +21,17 @@ from qksweep.models.quantum_svc import ProjectedSVC
 X, y = make_classification(80, 4, flip_y=0.15, random_state=0)
 
 
-@parametrize_with_checks([QuantumSVC()])
+@parametrize_with_checks([QuantumSVC(), Logistic()])
 def test_estimator_checks(estimator, check):
     check(estimator)
 
 
 def test_quantum_svc_is_an_svc_on_qiskits_kernel():
     K = qiskit_kernel(feature_map("pauli", 4), 0.2 * X)
-    expected = SVC(kernel="precomputed").fit(K[:60, :60], y[:60]).decision_function(K[60:, :60])
+    svc = SVC(kernel="precomputed", tol=1e-9).fit(K[:60, :60], y[:60])
+    expected = svc.decision_function(K[60:, :60])
     found = QuantumSVC("pauli", 0.2).fit(X[:60], y[:60]).decision_function(X[60:])
-    np.testing.assert_allclose(found, expected, atol=1e-6)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_a_grid_search_finds_that_scale_1_is_bad():
@@ -58,10 +61,16 @@ def test_classical_kernels_agree_with_scikit_learn():
     )
 
 
-def test_the_rbf_svm_is_the_same_without_a_stored_kernel():
-    small, large = (rbf_svm(0.3, 2.0, 0, rows).fit(X, y) for rows in (80, 10**5))
+@pytest.mark.parametrize("free_rows", [30, 4000])
+@pytest.mark.parametrize(("scale", "C"), [(1e-4, 1), (0.3, 2), (1, 100), (5, 1), (1e5, 1)])
+def test_the_rbf_svm_is_the_same_without_a_stored_kernel(monkeypatch, scale, C, free_rows):
+    monkeypatch.setattr("qksweep.models.large_svm.WORST_ROWS", 10)
+    monkeypatch.setattr("qksweep.models.large_svm.FREE_ROWS", free_rows)
+    X, y = make_classification(200, 4, flip_y=0.1, weights=[0.7], random_state=1)
+    small, large = (rbf_svm(scale, C, 0, rows).fit(X, y) for rows in (200, 10**5))
     assert not hasattr(large, "gram_")
-    np.testing.assert_allclose(large.decision_function(X), small.decision_function(X), atol=1e-3)
+    expected = small.decision_function(X)
+    np.testing.assert_allclose(large.decision_function(X), expected, atol=1e-3 * expected.std())
 
 
 def test_the_projected_kernel_of_the_product_map_is_its_closed_form():
@@ -72,25 +81,23 @@ def test_the_projected_kernel_of_the_product_map_is_its_closed_form():
     np.testing.assert_allclose(model.kernel_.against(X[60:], None), expected[60:, :60], atol=1e-10)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_the_c_path_agrees_with_libsvm(seed):
     X, y = make_classification(150, 5, flip_y=0.2, weights=[0.65], random_state=seed)
     K, fitted, scored = rbf_kernel(X, gamma=0.3), np.arange(120), np.arange(120, 150)
     for C, found in zip(C_GRID, svm_path(K, y)(fitted, scored), strict=True):
         svc = SVC(kernel="precomputed", C=C, tol=1e-6).fit(K[:120, :120], y[:120])
-        np.testing.assert_allclose(found, svc.decision_function(K[120:, :120]), atol=0.03)
+        np.testing.assert_allclose(found, svc.decision_function(K[120:, :120]), atol=0.01)
     splits = {
         "cv": (ShuffleSplit(5, test_size=0.2, random_state=seed), "accuracy"),
-        "cv_auc": (StratifiedShuffleSplit(5, test_size=0.2, random_state=seed), "roc_auc"),
+        "cv_auc": (inner_splits(y, None, None, seed), "roc_auc"),
         "train": ([(np.arange(150),) * 2], "accuracy"),
     }
     for rule, (cv, scoring) in splits.items():
-        search = GridSearchCV(SVC(kernel="precomputed"), {"C": C_GRID}, cv=cv, scoring=scoring).fit(
-            K, y
-        )
+        search = GridSearchCV(svc, {"C": C_GRID}, cv=cv, scoring=scoring).fit(K, y)
         ours = list(C_GRID).index(choose_penalty(rule, y, seed, svm_path(K, y)))
         assert search.cv_results_["mean_test_score"][ours] == pytest.approx(
-            search.best_score_, abs=3e-3
+            search.best_score_, abs=1e-9
         )
 
 

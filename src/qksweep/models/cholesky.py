@@ -31,8 +31,8 @@ def solve_upper(R: np.ndarray, size: int, x: np.ndarray) -> None:
 
 
 @_compiled
-def append(R: np.ndarray, size: int, column: np.ndarray, least: float, solved: np.ndarray) -> None:
-    """Add `column[: size + 1]` as the matrix's last row and column, with a pivot of `least` or more.
+def append(R: np.ndarray, size: int, column: np.ndarray, least: float, solved: np.ndarray) -> bool:
+    """Add `column[: size + 1]` as the last row and column. Fails if its pivot is under `least`.
 
     Each row of `solved` holds R⁻ᵀx for some x, followed by the new entry of x. It is brought up to
     date.
@@ -42,12 +42,15 @@ def append(R: np.ndarray, size: int, column: np.ndarray, least: float, solved: n
     for k in range(size):
         R[k, size] = column[k]
         pivot -= column[k] * column[k]
-    R[size, size] = np.sqrt(max(abs(pivot), least))
+    if pivot < least:
+        return False
+    R[size, size] = np.sqrt(pivot)
     for row in range(len(solved)):
         known = 0.0
         for k in range(size):
             known += column[k] * solved[row, k]
         solved[row, size] = (solved[row, size] - known) / R[size, size]
+    return True
 
 
 @_compiled

@@ -25,7 +25,7 @@ class Dual(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     beta: np.ndarray
-    residual: np.ndarray  # target - (K - shift)β
+    values: np.ndarray  # (K - shift)β; a row's residual is its target less this
 
 
 def cold_start(K: np.ndarray, shift: float, noise: float, positive: np.ndarray, C: float) -> Dual:
@@ -37,7 +37,7 @@ def cold_start(K: np.ndarray, shift: float, noise: float, positive: np.ndarray, 
     signs = np.where(positive, 1.0, -1.0)
     target = signs - (1.0 if signs.sum() > 0 else -1.0)
     low, high = np.minimum(C * signs, 0.0), np.maximum(C * signs, 0.0)
-    return Dual(K, shift, noise, target, low, high, np.zeros(len(signs)), target.copy())
+    return Dual(K, shift, noise, target, low, high, np.zeros(len(signs)), np.zeros(len(signs)))
 
 
 @njit(forceinline=True)
@@ -52,22 +52,27 @@ def index_of(key: int) -> int:
     return key & _INDEX
 
 
+@njit(forceinline=True)
+def residual(dual: Dual, row: int) -> float:
+    return float(dual.target[row] - dual.values[row])
+
+
 @njit(cache=True, nogil=True)
 def worst_pair(dual: Dual) -> tuple[int, int, float]:
     """The row whose β most wants to rise, the one that most wants to fall, and the gap.
 
     The gap is the difference of their residuals. At the solution it is zero or less.
     """
-    beta, residual, low, high = dual.beta, dual.residual, dual.low, dual.high
+    beta, low, high = dual.beta, dual.low, dual.high
     top = bottom = sort_key(-np.inf, 0)
     for t in range(len(beta)):
-        value = residual[t]
+        value = residual(dual, t)
         top = max(top, sort_key(value if beta[t] < high[t] else -np.inf, t))
         bottom = max(bottom, sort_key(-value if beta[t] > low[t] else -np.inf, t))
     i, j = index_of(top), index_of(bottom)
     if beta[i] >= high[i] or beta[j] <= low[j]:
         return i, j, 0.0
-    return i, j, residual[i] - residual[j]
+    return i, j, residual(dual, i) - residual(dual, j)
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc"})
@@ -86,8 +91,7 @@ def allowed_gap(dual: Dual) -> float:
     With a rare class or a small scale, all decision values can lie within 1e-9 of each other. A
     fixed tolerance would then stop before anything was learned.
     """
-    spread = np.std(dual.target - dual.residual)
-    return float(max(TOLERANCE * min(spread, 1.0), rounding_error(dual)))
+    return float(max(TOLERANCE * min(np.std(dual.values), 1.0), 2 * rounding_error(dual)))
 
 
 @njit(cache=True, nogil=True)
@@ -101,9 +105,9 @@ def _offset(dual: Dual) -> float:
     slack = 1e-10 * np.abs(dual.beta).max()
     for t in range(len(dual.beta)):
         if dual.beta[t] < dual.high[t] - slack:
-            least = max(least, dual.residual[t])
+            least = max(least, residual(dual, t))
         if dual.beta[t] > dual.low[t] + slack:
-            most = min(most, dual.residual[t])
+            most = min(most, residual(dual, t))
     return (least + most) / 2
 
 
@@ -114,10 +118,10 @@ def weights_and_offset(dual: Dual) -> tuple[np.ndarray, float]:
     Decision values that differ only by rounding would rank the rows at random, and now and then
     well. That model is made the constant that it is.
     """
-    values = dual.target - dual.residual
+    values = dual.values
     first_sign = 1.0 if dual.high[0] > 0 else -1.0
     offset = _offset(dual) + (first_sign - dual.target[0])
-    if np.std(values) < 100 * rounding_error(dual):
+    if np.std(values) < 300 * rounding_error(dual):
         return np.zeros(len(values)), offset + values.mean()
     return dual.beta, offset
 
@@ -136,4 +140,4 @@ def set_penalty(dual: Dual, C: float) -> None:
         sign = 1.0 if high[t] > 0 else -1.0
         low[t], high[t] = min(sign * C, 0.0), max(sign * C, 0.0)
         beta[t] = sign * C if grows and abs(beta[t]) == before else beta[t] * growth
-        dual.residual[t] = dual.target[t] - growth * (dual.target[t] - dual.residual[t])
+        dual.values[t] *= growth

@@ -85,7 +85,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         For speed, the rows must be finite numbers already. It sets `gram_`, but leaves no fit.
         """
         positive, penalties = checked_path(y, penalties)
-        vars(self).pop("solution_", None)
+        self.__dict__.pop("solution_", None)
         self._set_kernel(np.asarray(X, float))
         solution = solve(self.gram_, positive, penalties)
         needed = np.flatnonzero(solution.weights.any(axis=0))

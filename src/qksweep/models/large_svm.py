@@ -37,7 +37,7 @@ class LargeSVM:
             if not moves.any():
                 break  # the worst rows of all are within the block's own tolerance
             dual.beta[rows] = block.beta
-            dual.residual[:] -= self._weighted_sum(X, X[rows[moves != 0]], moves[moves != 0])
+            dual.values[:] += self._weighted_sum(X, X[rows[moves != 0]], moves[moves != 0])
         deadline.check(dual, solved=True)
         weights, self.offset = weights_and_offset(dual)
         self.support, self.weights = X[weights != 0], weights[weights != 0]
@@ -52,7 +52,10 @@ class LargeSVM:
         if b.max(initial=0) > 1e6:
             exponent = -cdist(A, B, "sqeuclidean")
         else:
-            left, right = np.hstack([2 * A, -a, -np.ones_like(a)]), np.hstack([B, np.ones_like(b), b])
+            left, right = (
+                np.hstack([2 * A, -a, -np.ones_like(a)]),
+                np.hstack([B, np.ones_like(b), b]),
+            )
             exponent = left @ right.T
         return np.exp(exponent, out=exponent)
 
@@ -69,10 +72,11 @@ class LargeSVM:
 def _next_block(dual: Dual) -> np.ndarray:
     """The rows whose β most wants to rise or fall, and the free rows, which must answer them."""
     can_rise, can_fall = dual.beta < dual.high, dual.beta > dual.low
-    order = np.argsort(dual.residual, kind="stable")
+    residuals = dual.target - dual.values
+    order = np.argsort(residuals, kind="stable")
     free = np.flatnonzero(can_rise & can_fall)
     if len(free) > FREE_ROWS:
-        distance = np.abs(dual.residual[free] - np.median(dual.residual[free]))
+        distance = np.abs(residuals[free] - np.median(residuals[free]))
         free = free[np.argsort(distance, kind="stable")[-FREE_ROWS:]]
     rising, falling = order[can_rise[order]][-WORST_ROWS:], order[can_fall[order]][:WORST_ROWS]
     return np.unique(np.concatenate([rising, falling, free]))
@@ -80,5 +84,5 @@ def _next_block(dual: Dual) -> np.ndarray:
 
 def _restricted(dual: Dual, rows: np.ndarray, K: np.ndarray) -> Dual:
     """The problem on `rows`, with every other β held where it is."""
-    vectors = (dual.target, dual.low, dual.high, dual.beta, dual.residual)
+    vectors = (dual.target, dual.low, dual.high, dual.beta, dual.values)
     return Dual(K, dual.shift, dual.noise, *(vector[rows] for vector in vectors))

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 
 from qksweep.models import cholesky
-from qksweep.models.dual import Dual, worst_pair
+from qksweep.models.dual import Dual, residual, worst_pair
 
 _compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 
@@ -24,26 +24,31 @@ class _Free(NamedTuple):
     R: np.ndarray  # the Cholesky factor of their kernel
     solved: np.ndarray  # R⁻ᵀ1, and R⁻ᵀ(their residuals - a constant)
     scratch: np.ndarray
-    counted: np.ndarray  # the β of each that `dual.residual` accounts for
-    lift: float
+    counted: np.ndarray  # the β of each that `dual.values` accounts for
+    ridge: float
 
 
 @_compiled
-def newton_steps(dual: Dual, rows: np.ndarray, allowed: float, steps: int) -> int:
-    """Start from the free `rows`, and stop once the gap is `allowed`. Returns the steps taken."""
-    K, residual = dual.K, dual.residual
-    room = min(len(residual), 2 * len(rows) + 64)
+def newton_steps(
+    dual: Dual, rows: np.ndarray, ridge: float, allowed: float, steps: int
+) -> tuple[int, bool]:
+    """Start from the free `rows`, and stop once the gap is `allowed`, or after `steps`.
+
+    Returns the steps taken, and whether `ridge` was enough to keep the kernel positive definite.
+    """
+    room = min(len(dual.beta), 2 * len(rows) + 64)
     free = _Free(
         np.empty(room, np.intp),
         np.empty((room, room)),
         np.empty((2, room)),
         np.empty(room),
         np.empty(room),
-        K[0, 0] - dual.shift + dual.noise,
+        ridge,
     )
-    level, size = residual[rows[0]], len(rows)
+    level, size = residual(dual, rows[0]), len(rows)
     for k in range(size):
-        _add(dual, free, k, rows[k], level)
+        if not _add(dual, free, k, rows[k], level):
+            return 0, False
 
     taken = 0
     while taken < steps:
@@ -53,39 +58,40 @@ def newton_steps(dual: Dual, rows: np.ndarray, allowed: float, steps: int) -> in
             _remove(dual, free, size, blocked)
             size -= 1
             continue
-        _update_residuals(dual, free, 0, size)
-        level = residual[free.rows[0]]
+        _update_values(dual, free, 0, size)
+        level = residual(dual, free.rows[0])
         i, j, gap = worst_pair(dual)
-        worst = i if residual[i] - level > level - residual[j] else j
-        # If the worst row is free already, rounding has built up, and a fresh start clears it.
+        worst = i if residual(dual, i) - level > level - residual(dual, j) else j
+        # If the worst row is free already, the ridge held it back, and a fresh start frees it.
         if gap <= allowed or size == room or worst in free.rows[:size]:
             break
-        _add(dual, free, size, worst, level)
+        if not _add(dual, free, size, worst, level):
+            return taken, False
         size += 1
-    _update_residuals(dual, free, 0, size)
-    return taken
+    _update_values(dual, free, 0, size)
+    return taken, True
 
 
 @_compiled
-def _add(dual: Dual, free: _Free, size: int, row: int, level: float) -> None:
+def _add(dual: Dual, free: _Free, size: int, row: int, level: float) -> bool:
     """The factor is that of the kernel as seen from row 0, plus a constant and a tiny ridge.
 
     With Σβ = 0 the first two change no step, and they spare it the kernel's constant part. The
     ridge lets rows be duplicates: a step then runs along the flat direction to a bound.
     """
-    K, column, ridge = dual.K, free.scratch, 4 * dual.noise
+    K, column, lift = dual.K, free.scratch, dual.K[0, 0] - dual.shift + dual.noise
     free.rows[size], free.counted[size] = row, dual.beta[row]
     for k in range(size + 1):
         other = free.rows[k]
-        column[k] = (K[row, other] - K[0, other]) + (K[0, 0] - K[0, row]) + free.lift
-    column[size] += ridge
-    free.solved[0, size], free.solved[1, size] = 1.0, dual.residual[row] - level
-    cholesky.append(free.R, size, column, ridge, free.solved)
+        column[k] = (K[row, other] - K[0, other]) + (K[0, 0] - K[0, row]) + lift
+    column[size] += free.ridge
+    free.solved[0, size], free.solved[1, size] = 1.0, residual(dual, row) - level
+    return cholesky.append(free.R, size, column, free.ridge / 2, free.solved)
 
 
 @_compiled
 def _remove(dual: Dual, free: _Free, size: int, gone: int) -> None:
-    _update_residuals(dual, free, gone, gone + 1)
+    _update_values(dual, free, gone, gone + 1)
     cholesky.remove(free.R, size, gone, free.solved)
     for k in range(gone, size - 1):
         free.rows[k], free.counted[k] = free.rows[k + 1], free.counted[k + 1]
@@ -121,12 +127,12 @@ def _step(dual: Dual, free: _Free, size: int) -> int:
 
 
 @_compiled
-def _update_residuals(dual: Dual, free: _Free, start: int, stop: int) -> None:
-    """Make every residual account for the moves of the free rows from `start` to `stop`."""
-    K, shift, residual = dual.K, dual.shift, dual.residual
+def _update_values(dual: Dual, free: _Free, start: int, stop: int) -> None:
+    """Make every row's value account for the moves of the free rows from `start` to `stop`."""
+    K, shift, values = dual.K, dual.shift, dual.values
     for k in range(start, stop):
         row = free.rows[k]
         move = dual.beta[row] - free.counted[k]
         free.counted[k] = dual.beta[row]
-        for t in range(len(residual)):
-            residual[t] -= move * (K[row, t] - shift)
+        for t in range(len(values)):
+            values[t] += move * (K[row, t] - shift)

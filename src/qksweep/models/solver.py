@@ -28,6 +28,7 @@ from qksweep.models.pair_steps import pair_steps
 SECONDS = 60.0  # of processor time, for each 1,000 training rows
 SLICE = 2e10  # operations between two returns to Python, which sees Ctrl-C and the clock
 MAX_ROUNDING = 1e-3  # as a share of the margin
+ROUGHEST = 1e-6  # the most error in a kernel that loosens the tolerance: single precision's
 PAIR_COST = 8  # operations for each row in a pair step, as measured against a Newton step's
 
 
@@ -108,7 +109,7 @@ def improve(dual: Dual, work: float, good_enough: float) -> float:
     """
     n = len(dual.beta)
     diagonal = np.diag(dual.K)
-    spent_on_pairs = 0.0
+    spent_on_pairs, ridge = 0.0, 8 * dual.noise
     while work > 0:
         allowed = max(allowed_gap(dual), good_enough)
         if worst_pair(dual)[2] <= allowed:
@@ -117,9 +118,16 @@ def improve(dual: Dual, work: float, good_enough: float) -> float:
         size = float(len(free))
         factor_cost, step_cost = size**3 / 4, size * (n + 2 * size)
         if size and spent_on_pairs > factor_cost + 20 * step_cost:
-            steps = newton_steps(dual, free, allowed, min(4 * n, int(SLICE / step_cost) + 1))
+            most = min(4 * n, int(SLICE / step_cost) + 1)
+            steps, definite = newton_steps(dual, free, ridge, allowed, most)
             work -= factor_cost + steps * step_cost
-            spent_on_pairs = 0.0
+            if definite:
+                spent_on_pairs = 0.0
+            else:
+                # The kernel is rougher than double precision, and so is the best gap there can be.
+                ridge *= 4
+                C = dual.high[0] - dual.low[0]
+                good_enough = max(good_enough, min(ridge, ROUGHEST) * C / 16)
         else:
             steps = 16 + n // 8
             pair_steps(dual, diagonal, allowed, steps)

@@ -22,7 +22,9 @@ class Trial:
     """One fit on an inner split. Labels are 0 and 1."""
 
     y: np.ndarray
-    views: list[np.ndarray]  # scores of the fitted rows: plain, then any other stand-in for new rows
+    views: list[
+        np.ndarray
+    ]  # scores of the fitted rows: plain, then any other stand-in for new rows
     held_y: np.ndarray
     held_scores: np.ndarray
 
