@@ -21,6 +21,8 @@ val_rows: 2000
 test_rows: 2000
 balance: false
 folds: 0
+fold: null
+choose_on: null
 
 seed: 42
 seeds:

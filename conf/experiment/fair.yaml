@@ -1,19 +1,22 @@
 # @package _global_
-# Quantum kernels against classical rivals: the same rows, features and seeds; 12 settings each.
+# Quantum kernels against classical rivals on the same rows and features, all tuned inside each of
+# five outer folds. One more rival gets all rows and columns.
+defaults:
+  - override /protocol: nested
+
 C: cv_auc
 hydra:
   mode: MULTIRUN
   sweeper:
-    params:
-      seed: range(5)
     grids:
       - model: qsvm,rbf_svm,poly_svm
         map: zz,pauli,custom,iqp,product
-        scale: &scales 0.00001,0.0001,0.001,0.003,0.01,0.03,0.1,0.2,0.4,1,3,10
+        +tune.scale: &scales "[0.00001,0.0001,0.001,0.003,0.01,0.03,0.1,0.2,0.4,1,3,10]"
       - model: projected_qsvm
         map: zz,iqp
-        scale: *scales
+        +tune.scale: *scales
       - model: boosting
-        model.learning_rate: 0.003,0.01,0.03,0.1,0.3,1
-        model.depth: 1,3
+        +tune.model.learning_rate: "[0.003,0.01,0.03,0.1,0.3,1]"
+        +tune.model.depth: "[1,3]"
       - model: logreg,column
+      - {model: boosting, model.depth: 6, inputs: full, closed: true}

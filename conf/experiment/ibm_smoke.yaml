@@ -10,3 +10,5 @@ scale: 0.5
 train_rows: 8
 val_rows: 4
 test_rows: 8
+protocol:
+  validation: holdout

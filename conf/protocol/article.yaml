@@ -2,3 +2,5 @@
 _target_: qksweep.data.protocol.Protocol
 impute_on: all
 preparation: plain
+validation: holdout
+calls: own

@@ -6,4 +6,6 @@ protocol:
   reduce: pca
   shuffle: false
   preparation: plain
+  validation: holdout
+  calls: own
 C: cv

@@ -40,12 +40,12 @@ class Recent(Generic[T]):
         self.values: OrderedDict[Hashable, T] = OrderedDict()
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        value = self.values.pop(key, None)
-        if value is None:
-            while len(self.values) >= self.size:  # first, so that old and new never coexist
-                self.values.popitem(last=False)
-            value = make()
-        self.values[key] = value
+        if (value := self.values.get(key)) is not None:
+            self.values.move_to_end(key)
+            return value
+        while len(self.values) >= self.size:  # first, so that old and new never coexist
+            self.values.popitem(last=False)
+        value = self.values[key] = make()
         return value
 
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 GIB = 2**30
+_WORKER = "qksweep-worker"
 
 
 def cores() -> int:
@@ -46,12 +48,15 @@ def one_thread_pool() -> Iterator[None]:
 
 @cache
 def _pool(pid: int, size: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(size)  # keyed by pid, because threads do not survive a fork
+    return ThreadPoolExecutor(size, _WORKER)  # keyed by pid, as threads do not survive a fork
 
 
 def in_threads(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
     """Map `work` over `tasks` side by side, and yield the results in order."""
     tasks = list(tasks)
+    if threading.current_thread().name.startswith(_WORKER):
+        yield from map(work, tasks)  # the other threads are busy, and may be waiting for this one
+        return
     with one_thread_pool():
         if len(tasks) > 1 and threads() > 1:
             yield from _pool(os.getpid(), threads()).map(work, tasks)

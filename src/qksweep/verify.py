@@ -40,7 +40,14 @@ def verify(
         texts = [f"{kind}: {text}" for kind, text in changes]
         row: Row = {"run_id": record.run_id, "name": record.name, "ok": ok, "differences": texts}
         seeds = {key: value for key, value in record.params.items() if key.startswith("seed")}
-        rows.append(row | {"result": "same" if ok else "DIFFERENT"} | origin([record]) | seeds)
+        revised = any(change.kind == "revision" for change in changes)
+        result = "same" if ok else "DIFFERENT (revised)" if revised else "DIFFERENT"
+        rows.append(row | {"result": result} | origin([record]) | seeds)
     same = [row["ok"] for row in rows].count(True)
-    note = f"{same} of {len(rows)} runs gave the same results again."
-    return as_frame(rows, ["run_id", "name", "result", "differences"], [note])
+    notes = [f"{same} of {len(rows)} runs gave the same results again."]
+    if count := [row["result"] for row in rows].count("DIFFERENT (revised)"):
+        notes.append(
+            f"{count} used a component that has been revised since. To check their stored numbers "
+            "exactly, verify them with the release that made them; `provenance` names it."
+        )
+    return as_frame(rows, ["run_id", "name", "result", "differences"], notes)

@@ -7,6 +7,8 @@ from tabulate import tabulate
 
 from qksweep.engine.outcome import Outcome
 from qksweep.spec.text import counted, param_text
+from qksweep.tables.notes import kept_inputs
+from qksweep.tables.tuning import SEEDS
 from qksweep.tracking.record import Record, with_interval
 
 MAX_ROWS = 40
@@ -30,6 +32,7 @@ def summary(outcomes: list[Outcome], command: str) -> str:
     parts = [f"{heading}: {', '.join(f'{count} {state}' for state, count in counts.items())}"]
     if records:
         parts.append(_table(records))
+    parts += kept_inputs(records)
     warnings = Counter(text for record in records for text in record.warnings)
     parts += [f"{counted(n, 'run')}: {text}" for text, n in warnings.most_common(10)]
     for state in ("failed", "waiting"):
@@ -45,12 +48,15 @@ def _table(records: list[Record]) -> str:
     keys = dict.fromkeys(["model", "map", "backend", *(k for r in records for k in r.params)])
     varied = [k for k in keys if len({str(r.params[k]) for r in records if k in r.params}) > 1]
     typed = {word.partition("=")[0] for record in records for word in record.name.split()}
+    searched = {key for record in records for key in record.meaning.search}
     shown = [k for k in varied if k in ("model", "map", "data", *typed)] or ["model"]
-    tuned = {key for record in records for key in record.meaning.tuned}
+    shown += sorted(searched - set(shown))
+    tuned = {key for record in records for key in record.tuned}
     if len(records) > MAX_ROWS:
-        return _overview(records, [k for k in shown if "seed" not in k and k not in tuned], metric)
+        return _overview(records, [k for k in shown if k not in (*tuned, "seed", *SEEDS)], metric)
     # While something is being tuned, test scores stay out of sight: nobody should choose on them.
-    tuning = any(key in tuned or key.startswith(("model.", "map.")) for key in varied)
+    across = set(varied) - searched
+    tuning = any(key in tuned or key.startswith(("model.", "map.")) for key in across)
     splits = ["val"] if tuning else ["val", "test"]
     rows = []
     for record in records:
@@ -79,12 +85,13 @@ def _next_commands(records: list[Record], study: str, command: str) -> str:
     def varies(key: str) -> bool:
         return len({r.params[key] for r in records if key in r.params}) > 1
 
+    tuned = varies("scale") or any(record.meaning.search for record in records)
     sides = {record.meaning.side for record in records}
     queries = {
-        "ablation": varies("scale"),
+        "ablation": tuned,
         "benchmark": varies("model") or varies("backend"),
-        "seeds": any(varies(f"seeds.{name}") for name in ("split", "subsample", "model", "shots")),
-        "compare": len(sides) > 1 and varies("scale"),
+        "seeds": any(map(varies, SEEDS)),
+        "compare": len(sides) > 1 and tuned,
         "runs": True,
         "report": True,
     }

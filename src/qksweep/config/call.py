@@ -25,9 +25,9 @@ from qksweep.spec.component import Given, is_plain
 from qksweep.spec.paths import CONF
 from qksweep.spec.run import RunSpec
 from qksweep.spec.settings import GROUPS
-from qksweep.spec.text import override, python_call
+from qksweep.spec.text import key_of, override, python_call
 
-_TAKE_LISTS = ("data.keep", "data.drop", "data.categorical", "backend.layout")
+_TAKE_LISTS = ("data.keep", "data.include", "data.drop", "data.categorical", "backend.layout")
 
 
 class Call:
@@ -38,7 +38,8 @@ class Call:
     ) -> None:
         self.experiment = experiment
         self.config_dirs = [os.path.relpath(config_dir)] if config_dir else []
-        named = {key.replace("__", ".", 1): value for key, value in settings.items()}
+        settings |= {f"tune__{key}": values for key, values in settings.pop("tune", {}).items()}
+        named = {_dotted(key): value for key, value in settings.items()}
         self.axes = {key: _values(key, value) for key, value in named.items()}
         maps = self.axes.get("map", [])
         widths = {each.num_parameters for each in maps if isinstance(each, QuantumCircuit)}
@@ -61,7 +62,8 @@ class Call:
             master = loader.load_configuration("config", self._fixed(), RunMode.MULTIRUN)
             sweeper: Any = OmegaConf.to_container(master.hydra.sweeper, resolve=True)
             grids = [sweeper["params"] or {}, *(sweeper["grids"] or ())]
-            arguments, objects = self._overrides(typed={*self.axes}.union(*grids))
+            typed = {key_of(key).removeprefix("tune.") for key in {*self.axes}.union(*grids)}
+            arguments, objects = self._overrides(typed)
             reader = SweepReader(Composer(loader), master, self.config_dirs, objects)
             points = listener.watch(expand(loader, sweeper, arguments), "Reading")
             specs = [reader.spec(number, point) for number, point in enumerate(points)]
@@ -100,6 +102,11 @@ class Call:
         return arguments, objects
 
 
+def _dotted(key: str) -> str:
+    """Later underscores may belong to the name of a parameter in a pipeline."""
+    return key.replace("__", ".", 2 if key.startswith("tune__") else 1)
+
+
 def _is_object(key: str, value: Any) -> bool:
     return key in GROUPS and not isinstance(value, str)
 
@@ -111,7 +118,7 @@ def _values(key: str, value: Any) -> list:
     several = isinstance(value, list) or (isinstance(value, tuple) and "." not in key)
     if key == "data":
         several = isinstance(value, list)
-    elif several and key in _TAKE_LISTS:
+    elif several and (key in _TAKE_LISTS or key.startswith("tune.")):
         several = any(isinstance(each, list | tuple) for each in value)
     if several and not value:
         raise InputError(f"{key} is an empty list. Give it at least one value.")

@@ -20,17 +20,20 @@ def expand(
 ) -> list[list[str]]:
     """The union of the sweeper's `grids`, each combined with its `params` and with `arguments`.
 
-    The arguments win over a grid, except that a model which some grids name runs only in those.
+    The arguments win over a grid, except that a model which some grids name runs only in those,
+    and a grid that is `closed` runs no other model.
     """
     parser = OverridesParser.create(config_loader=loader)
     typed = {item.get_key_element(): item for item in parser.parse_overrides(list(arguments))}
-    overridden = set(map(key_of, typed))
+    overridden = set(map(_setting, typed))
     grids, models = [], []
     for grid in sweeper.get("grids") or [{}]:
-        lines = [f"{k}={v}" for k, v in {**(sweeper.get("params") or {}), **grid}.items()]
-        own = {item.key_or_group: item for item in parser.parse_overrides(lines)}
-        models.append(set(_values(own["model"])) if "model" in own else None)
-        kept = {key: item for key, item in own.items() if key in typed or key not in overridden}
+        values = {**(sweeper.get("params") or {}), **grid}
+        closed = values.pop("closed", False)
+        lines = [f"{key}={value}" for key, value in values.items()]
+        own = {item.get_key_element(): item for item in parser.parse_overrides(lines)}
+        models.append((set(_values(own["model"])) if "model" in own else None, closed))
+        kept = {k: item for k, item in own.items() if k in typed or _setting(k) not in overridden}
         grids.append(list((kept | typed).values()))
 
     sizes = [math.prod(map(_size, axes)) for axes in grids]
@@ -38,13 +41,20 @@ def expand(
         raise InputError(
             f"The sweep has {sum(sizes):,} combinations. It must have 1 to {MAX_POINTS:,}."
         )
-    named = set().union(*filter(None, models))
+    named = set().union(*(own for own, _ in models if own))
     points = []
-    for axes, own_models in zip(grids, models, strict=True):
+    for axes, (own_models, closed) in zip(grids, models, strict=True):
         elsewhere = named - (own_models or named)
-        combinations = itertools.product(*map(_values, axes))
-        points += [list(point) for point in combinations if elsewhere.isdisjoint(point)]
+        for point in itertools.product(*map(_values, axes)):
+            foreign = closed and own_models and own_models.isdisjoint(point)
+            if elsewhere.isdisjoint(point) and not foreign:
+                points.append(list(point))
     return points
+
+
+def _setting(key: str) -> str:
+    """Setting `scale` takes the place of tuning it, and the other way round."""
+    return key_of(key).removeprefix("tune.")
 
 
 def _values(item: Override) -> Iterator[str]:

@@ -4,9 +4,11 @@ import os
 import pickle
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig, OmegaConf
@@ -15,8 +17,9 @@ from qksweep.config.compose import Composer
 from qksweep.errors import InputError
 from qksweep.spec.component import Given
 from qksweep.spec.run import RunSpec
+from qksweep.spec.search import grid_of, searching
 from qksweep.spec.settings import GROUPS, Settings, unknown_setting
-from qksweep.spec.text import key_of
+from qksweep.spec.text import key_of, override
 
 # What is composed in the place of an object. Each of these files holds nothing but a `_target_`.
 STAND_INS = {"data": "table", "map": "zz", "model": "qsvm"}
@@ -29,6 +32,10 @@ _UNSET = object()
 def single_spec(config: DictConfig, hydra: Any) -> RunSpec:
     """Of a job that Hydra has composed by itself."""
     overrides: Any = OmegaConf.to_container(hydra.overrides.task)
+    if "tune" in config:  # its candidates have to be composed
+        composer = Composer(GlobalHydra.instance().config_loader())
+        master: Any = HydraConfig.instance().cfg
+        return SweepReader(composer, master, config_dirs_of(hydra), {}).spec(0, overrides)
     values = _resolved(_unresolved(config), lambda: config)
     return RunSpec.read(values, _choices(hydra), overrides, config_dirs_of(hydra))
 
@@ -56,6 +63,27 @@ class SweepReader:
         self._bases: dict[tuple, tuple[bytes, dict[str, str]]] = {}
 
     def spec(self, number: int, point: list[str]) -> RunSpec:
+        values, choices, overrides = self._read(number, point)
+        grid = dict(grid_of(values.pop("tune", {})))
+        typed = set(map(key_of, point))
+        for key in grid.keys() & typed:
+            if f"tune.{key}" in typed:
+                raise InputError(f"{key} is both set and tuned. Leave out one of the two.")
+            del grid[key]
+        if not grid:
+            return RunSpec.read(values, choices, overrides, self.config_dirs)
+
+        def spec_at(candidate: dict[str, Any]) -> RunSpec:
+            lines = [override(f"++{k}" if "." in k else k, v) for k, v in candidate.items()]
+            values, choices, _ = self._read(number, [*point, *lines])
+            del values["tune"]
+            spec = RunSpec.read(values, choices, [*overrides, *lines], self.config_dirs)
+            return replace(spec, overrides=overrides)
+
+        return searching(grid, spec_at)
+
+    def _read(self, number: int, point: list[str]) -> tuple[dict[str, Any], dict, list[str]]:
+        """Plain values, the choice in each group, and overrides that Hydra can compose."""
         objects = {key_of(line): self.given[line] for line in point if line in self.given}
         overrides = [_stand_in(line) if line in self.given else line for line in point]
         structure, values = self.composer.split(overrides)
@@ -79,7 +107,7 @@ class SweepReader:
             resolved = _resolved(raw, as_hydra_has_it)
         finally:
             HydraConfig.instance().cfg = outer
-        return RunSpec.read(resolved, {**choices, **objects}, overrides, self.config_dirs)
+        return resolved, {**choices, **objects}, overrides
 
 
 def unused_settings(specs: Sequence[RunSpec], typed: Sequence[str]) -> Iterator[str]:
@@ -88,7 +116,7 @@ def unused_settings(specs: Sequence[RunSpec], typed: Sequence[str]) -> Iterator[
     used = {"memory", "rerun", "dry_run"}.union(*(spec.params for spec in specs))
     for key in map(key_of, typed):
         setting = _ALIASES.get(key, key)
-        group, _, option = setting.partition(".")
+        group, _, option = setting.removeprefix("tune.").partition(".")
         if setting in used or group not in (*GROUPS, *Settings.__annotations__):
             continue
         chosen = {spec.parts[group].name for spec in specs if group in spec.parts}

@@ -1,19 +1,28 @@
 """The settings that decide a run's rows and inputs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Interval
 
 from qksweep.data.preprocess import Reduction
 from qksweep.data.scalers import Scaler
 from qksweep.errors import InputError
+from qksweep.spec.declaration import declare
 
 Share = Annotated[float, Interval(gt=0, lt=1)]
 
 MOST_SCORED = 0.9
 
 
+def _ignored(options: Mapping[str, Any]) -> tuple[str, ...]:
+    if options.get("split") == "nested":
+        return "protocol.val_share", "protocol.test_share", "protocol.validation", "val_rows"
+    return ("protocol.outer", "fold")
+
+
+@declare(ignores=_ignored, revision=2)
 @dataclass(frozen=True)
 class Protocol:
     """
@@ -25,6 +34,9 @@ class Protocol:
         preparation: `plain` is the published methods': it drops each column's first category,
             only fills gaps, clips nothing, keeps the columns' order and lets copies separate.
         inner: The number of folds that settings are chosen on.
+        validation: Under `auto`, a validation split that is too small to choose on joins the
+            training rows, and inner folds take its place. `holdout` always keeps it.
+        calls: Whether the score that parts the classes is `learned`, or the model's `own`.
     """
 
     split: Literal["shares", "counts", "nested"] = "shares"
@@ -38,6 +50,8 @@ class Protocol:
     test_share: Share = 0.2
     outer: Annotated[int, Ge(2)] = 5
     inner: Annotated[int, Ge(2)] = 5
+    validation: Literal["auto", "holdout"] = "auto"
+    calls: Literal["learned", "own"] = "learned"
 
     def __post_init__(self) -> None:
         if round(self.val_share + self.test_share, 9) > MOST_SCORED:
@@ -45,6 +59,11 @@ class Protocol:
                 f"protocol.val_share={self.val_share} and protocol.test_share={self.test_share} "
                 f"leave too little to train on. Together they can be at most {MOST_SCORED}."
             )
+
+    @property
+    def metric(self) -> str:
+        """What choices are made on. The paper's split goes with the paper's metric."""
+        return "balanced_accuracy" if self.split == "counts" else "roc_auc"
 
     @property
     def scaling(self) -> Scaler:

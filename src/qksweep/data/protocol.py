@@ -40,17 +40,13 @@ class Design:
         return len(self._whole_splits()) if self.protocol.split == "nested" else 1
 
     @property
-    def rarer_validation_rows(self) -> int:
-        """How many validation rows the rarer class has. No matrix is built to tell."""
-        return int(np.bincount(self.data.y[self._rows()[0].val], minlength=2).min())
-
-    @property
-    def units(self) -> np.ndarray:
-        """A number for each row of the data, shared by the rows of a group and by copies."""
-        return self._layout().units
+    def units(self) -> np.ndarray | None:
+        """A number for each row, shared by the rows of a group and by copies. None if none is."""
+        layout = self._layout()
+        return layout.units if layout.groups is not None or "copies" in layout.notes else None
 
     def splits(self) -> Splits:
-        """Under a nested protocol these are outer fold number `fold`, and `val` is empty."""
+        """If `val` is empty, as under a nested protocol, the `inner` folds stand in for it."""
 
         def make() -> Splits:
             rows, notes = self._rows()
@@ -72,9 +68,8 @@ class Design:
             folds = self._fold_rows(self.protocol.inner, "inner")
             if not folds and not len(rows.val):
                 raise InputError(
-                    f"The {len(rows.train)} training rows of outer fold {self.fold} have too "
-                    "little of one class for inner folds. Raise train_rows or protocol.outer, or "
-                    "add rows of that class."
+                    f"The {len(rows.train)} training rows have too little of one class for inner "
+                    "folds. Raise train_rows, or add rows of that class."
                 )
             folds = folds or [Rows(rows.pool, rows.train, rows.val, NO_ROWS)]
             return [self._prepare(fold, {}) for fold in folds]

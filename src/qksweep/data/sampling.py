@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from qksweep.data.dataset import Dataset
-from qksweep.data.folds import outer_folds
-from qksweep.data.layout import Layout, Rows
+from qksweep.data.folds import folds_of, outer_folds
+from qksweep.data.layout import NO_ROWS, Layout, Rows
 from qksweep.data.options import Matched, Protocol
 from qksweep.data.rows import (
     require_balance,
@@ -17,6 +17,8 @@ from qksweep.data.rows import (
 )
 from qksweep.errors import InputError
 
+FEWEST_TO_CHOOSE_ON = 20  # validation rows of the rarer class
+
 Noted = tuple[Rows, dict[str, str]]  # rows, and what the user should know about them
 
 
@@ -24,7 +26,14 @@ def whole_splits(layout: Layout, protocol: Protocol, seed: int) -> list[Rows]:
     """One split, or one for each outer fold, before any subsampling."""
     if protocol.split == "nested":
         return outer_folds(layout, protocol.outer, seed)
-    return [split_by_share(layout, protocol.val_share, protocol.test_share, seed)]
+    rows = split_by_share(layout, protocol.val_share, protocol.test_share, seed)
+    rarer = np.bincount(layout.y[rows.val], minlength=2).min()
+    if protocol.validation == "auto" and rarer < FEWEST_TO_CHOOSE_ON and not len(layout.val):
+        train = np.concatenate([rows.train, rows.val])
+        joined = Rows(train, train, NO_ROWS, rows.test)
+        if folds_of(layout, joined, protocol.inner, seed, "inner"):
+            return [joined]
+    return [rows]
 
 
 def paper_rows(
@@ -35,7 +44,10 @@ def paper_rows(
     if matched is None:
         raise InputError("protocol=paper fixes the number of rows. Use inputs=matched.")
     if data.groups is not None or data.times is not None:
-        raise InputError("protocol=paper ignores data.group and data.time. Use protocol=standard.")
+        raise InputError(
+            "protocol=paper cannot keep groups together or rows in time order. Use "
+            "protocol=standard, or data.group=false if rows that share an id are independent."
+        )
     sizes = (matched.train_rows, matched.val_rows, matched.test_rows)
     if len(layout.val):
         return None

@@ -14,8 +14,10 @@ from qksweep.data.reader import read_file, read_frame
 from qksweep.data.roles import Columns, Group, Roles, build
 from qksweep.data.source import Layout, Table, bare_name
 from qksweep.errors import InputError
+from qksweep.spec.declaration import declare
 
 
+@declare(revision=2)
 def table(
     path: str | None = None,
     target: Column | None = None,
@@ -60,6 +62,7 @@ def table(
     return data
 
 
+@declare(revision=2)
 def from_frame(
     frame: pd.DataFrame,
     target: Column,

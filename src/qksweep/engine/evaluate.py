@@ -2,16 +2,19 @@
 
 import json
 import time
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import yaml
 
+from qksweep.backends.base import Backend
 from qksweep.content import digest
 from qksweep.data.protocol import SPLITS, Splits
 from qksweep.engine.run import Run
+from qksweep.engine.search import Trial, search
 from qksweep.findings import Findings
 from qksweep.models.base import extras_of
+from qksweep.models.calls import learn_threshold, training_scores
 from qksweep.resources import one_thread_pool
 from qksweep.spec.meaning import Meaning
 from qksweep.tasks import task_named
@@ -21,25 +24,35 @@ from qksweep.tracking.provenance import environment
 from qksweep.tracking.record import Record
 
 
+class Answers(NamedTuple):
+    """A model's answers for some rows. A split has one such, or one for each inner fold."""
+
+    rows: np.ndarray
+    scored: Scored
+
+
 def evaluate(run: Run) -> Record:
-    """Fit the model on the training rows, and score every split."""
-    record, task = blank_record(run, run.meaning), task_named(run.meaning.task)
-    clock = [time.perf_counter()]
+    """Choose what is left to choose, fit the model on the training rows, and score every split."""
+    record, clock = blank_record(run, run.meaning), [time.perf_counter()]
     with one_thread_pool():
-        splits, backend = run.design.splits(), run.backend()
+        run.design.splits()
         clock.append(time.perf_counter())
-        model = run.fitted(splits, backend)
+        trials, best = search(run) if run.searches else ([], None)
+        chosen = best.run if best else run
+        splits, backend = chosen.design.splits(), chosen.backend()
+        model, threshold = _fitted(chosen, splits, backend, best)
         clock.append(time.perf_counter())
-        scored = _score_splits(task, model, splits)
+        answers = _answers(run, model, threshold, splits, best)
         clock.append(time.perf_counter())
 
         found = Findings(details={"columns": splits.columns}, warnings=dict(splits.warnings))
         found.include(extras_of(model).findings())
         if backend:
             found.include(backend.findings())
-        found.metrics |= _measure_splits(run, task, splits, scored)
+        for name, parts in answers.items():
+            found.metrics |= _measured(run, name, parts)
         if run.settings.folds:
-            found.metrics |= _cross_validate(run, task)
+            found.metrics |= _cross_validated(run)
     for phase, seconds in zip(("prepare", "fit", "score"), np.diff(clock), strict=True):
         found.metrics[f"seconds_{phase}"] = seconds
     found.metrics["seconds_total"] = time.perf_counter() - clock[0]
@@ -47,10 +60,13 @@ def evaluate(run: Run) -> Record:
     record.metrics = {key: float(value) for key, value in found.metrics.items()}
     record.curves = found.curves
     record.tags |= _result_tags(run, splits, found.warnings)
-    record.artifacts[formats.PREDICTIONS] = _predictions(run, splits, scored)
+    record.artifacts[formats.PREDICTIONS] = _predictions(run, answers)
     record.artifacts[formats.DETAILS] = json.dumps(found.details, indent=1).encode()
     if found.kernel is not None:
         record.artifacts[formats.KERNEL] = formats.pack_kernel(found.kernel)
+    if best and run.spec.search:
+        record.params = record.params | best.setting
+        record.search = [trial.summary() for trial in trials]
     return record
 
 
@@ -73,34 +89,59 @@ def blank_record(run: Run, meaning: Meaning) -> Record:
     return Record(spec.name, spec.params, meaning, tags, artifacts=artifacts)
 
 
-def _score_splits(task: Any, model: Any, splits: Splits) -> dict[str, Scored]:
-    unseen, cut = task.score(model, splits.unseen), len(splits.val.y)
-    return {
-        "train": task.score(model, splits.train.X.copy(), extras_of(model).training_scores()),
-        "val": Scored(*(values[:cut] for values in unseen)),
-        "test": Scored(*(values[cut:] for values in unseen)),
+def _fitted(
+    run: Run, splits: Splits, backend: Backend | None, trial: Trial | None = None
+) -> tuple[object, float]:
+    """The model, and the score above which it calls a row positive."""
+    model, train = run.fit(run.model(splits, backend), splits), splits.train
+    if run.protocol.calls == "own":
+        return model, task_named(run.task).own_threshold(model)
+    fresh = None if backend else lambda: run.model(splits, None)
+    held_out = [(fit.fold.val.y, fit.held_out) for fit in trial.fits] if trial else []
+    structure, seed = run.structure(train.rows), run.settings.seeds.split
+    return model, learn_threshold(model, train.X, train.y, *structure, seed, fresh, held_out)
+
+
+def _answers(
+    run: Run, model: object, threshold: float, splits: Splits, trial: Trial | None
+) -> dict[str, list[Answers]]:
+    task, cut = task_named(run.task), len(splits.val.y)
+    unseen = task.scores_of(model, splits.unseen)
+    scores = {
+        "train": training_scores(model, splits.train.X),
+        "val": unseen[:cut],
+        "test": unseen[cut:],
     }
+    answers = {
+        name: [Answers(getattr(splits, name).rows, task.called(values, threshold))]
+        for name, values in scores.items()
+    }
+    if trial and not cut:
+        answers["val"] = [Answers(fit.fold.val.rows, fit.scored()) for fit in trial.fits]
+    return answers
 
 
-def _measure_splits(
-    run: Run, task: Any, splits: Splits, scored: dict[str, Scored]
-) -> dict[str, float]:
-    metrics: dict[str, float] = {}
-    for name in SPLITS:
-        part = getattr(splits, name)
-        own = task.measure(part.y, scored[name]) | task.describe(part.y)
-        if name != "train":
-            groups = None if run.data.groups is None else run.data.groups[part.rows]
-            own |= task.bounds(part.y, scored[name], run.settings.seeds.bootstrap, groups)
-        metrics |= {f"{name}_{key}": value for key, value in own.items()}
-    return metrics
+def _measured(run: Run, split: str, parts: list[Answers]) -> dict[str, float]:
+    """Each metric is the mean over the parts."""
+    task, y = task_named(run.task), run.data.y
+    each = [task.measure(y[part.rows], part.scored) for part in parts]
+    metrics = {name: float(np.mean([one[name] for one in each])) for name in each[0]}
+    rows = np.concatenate([part.rows for part in parts])
+    metrics |= task.describe(y[rows])
+    if split != "train":
+        scored = Scored(*map(np.concatenate, zip(*(part.scored for part in parts), strict=True)))
+        folds = np.repeat(range(len(parts)), [len(part.rows) for part in parts])
+        seed, units = run.settings.seeds.bootstrap, run.structure(rows)[0]
+        metrics |= task.bounds(y[rows], scored, seed, units, folds if len(parts) > 1 else None)
+    return {f"{split}_{name}": value for name, value in metrics.items()}
 
 
-def _cross_validate(run: Run, task: Any) -> dict[str, float]:
-    results = []
+def _cross_validated(run: Run) -> dict[str, float]:
+    task, results = task_named(run.task), []
     for fold in run.design.folds(run.settings.folds):
-        model = run.fitted(fold, run.backend())
-        results.append(task.measure(fold.val.y, task.score(model, fold.val.X.copy())))
+        model, threshold = _fitted(run, fold, run.backend())
+        scored = task.called(task.scores_of(model, fold.val.X.copy()), threshold)
+        results.append(task.measure(fold.val.y, scored))
     metrics: dict[str, float] = {}
     for name in results[0]:
         values = [result[name] for result in results]
@@ -112,20 +153,22 @@ def _result_tags(run: Run, splits: Splits, warnings: dict[str, str]) -> dict[str
     data = run.data
     tags = {f"{name}_hash": digest(data.hash, getattr(splits, name).rows) for name in SPLITS}
     tags |= {"data_rows": str(len(data)), "synthetic": str(data.synthetic).lower()}
+    tags["validation"] = "holdout" if len(splits.val.y) else "inner folds"
+    if run.settings.inputs == "matched":
+        tags["inputs_kept"] = ", ".join(splits.columns)[: formats.LONGEST_TAG]
     tags |= {formats.WARNING + name: text[:2000] for name, text in warnings.items()}
     if "kernel" in warnings:
         tags["kernel_flag"] = warnings["kernel"].partition(":")[0]
     return tags
 
 
-def _predictions(run: Run, splits: Splits, scored: dict[str, Scored]) -> bytes:
-    """`group` numbers the independent units: the user's groups, or else the rows themselves."""
+def _predictions(run: Run, answers: dict[str, list[Answers]]) -> bytes:
+    """`group` numbers the independent units: groups and copies, or else the rows themselves."""
     lines = ["split,row,group,label,score,predicted\n"]
-    for name in SPLITS:
-        part = getattr(splits, name)
-        groups = part.rows if run.data.groups is None else run.data.groups[part.rows]
-        rows = zip(*(a.tolist() for a in (part.rows, groups, part.y, *scored[name])), strict=True)
-        lines += [
-            f"{name},{row},{group},{y},{score!r},{call}\n" for row, group, y, score, call in rows
-        ]
+    for split, parts in answers.items():
+        for rows, scored in parts:
+            units = run.structure(rows)[0]
+            columns = (rows, rows if units is None else units, run.data.y[rows], *scored)
+            for row, group, y, score, call in zip(*(c.tolist() for c in columns), strict=True):
+                lines.append(f"{split},{row},{group},{y},{score!r},{call}\n")
     return "".join(lines).encode()

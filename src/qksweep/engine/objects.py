@@ -31,7 +31,7 @@ def given(group: str, source: Any, typed: Collection[str]) -> Given:
         recipe = _Recipe(source, typed)
         declared = declaration_of(recipe)
         hashed = (recipe.estimator, declared.side, declared.nonlinear)
-        return Given(type(source).__name__, recipe, hashed, recipe.options)
+        return Given(_estimator_name(source), recipe, hashed, recipe.options)
     if group in ("map", "model") and callable(source):
         return Given(_name(source), source, source)
     kinds = {
@@ -39,6 +39,12 @@ def given(group: str, source: Any, typed: Collection[str]) -> Given:
         "model": "a name, an estimator or a function",
     }
     raise InputError(f"{group} must be {kinds.get(group, 'a name')}, not {type(source).__name__}.")
+
+
+def _estimator_name(estimator: Any) -> str:
+    """With what it holds, so that two pipelines are two models: `Pipeline_StandardScaler_SVC`."""
+    inner = (value for value in estimator.get_params().values() if hasattr(value, "get_params"))
+    return "_".join(type(each).__name__ for each in (estimator, *inner))
 
 
 def _name(function: Any) -> str:
@@ -50,16 +56,20 @@ def _data(source: Any) -> Given:
     if isinstance(source, Dataset):
         return Given("dataset", lambda: source, source)
     if isinstance(source, pd.DataFrame):
-        return Given("table", partial(from_frame, source), source)
+        return _table(source, partial(from_frame, source))
     if isinstance(source, tuple) and len(source) == 2:
         X, y = pd.DataFrame(source[0]), pd.DataFrame(source[1])
         if y.shape != (len(X), 1):
             raise InputError(f"X has {len(X)} rows, so y needs as many labels, not {y.shape}.")
         frame = X.assign(**{_LABEL: y.iloc[:, 0].to_numpy()})
-        return Given("table", partial(from_frame, frame, _LABEL), source)
+        return _table(source, partial(from_frame, frame, _LABEL))
     raise InputError(
         f"data must be a DataFrame, (X, y), a Dataset or a name, not {type(source).__name__}."
     )
+
+
+def _table(source: Any, read: partial) -> Given:
+    return Given("table", declare(revision=declaration_of(from_frame).revision)(read), source)
 
 
 class _Recipe:

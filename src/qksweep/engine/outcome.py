@@ -13,7 +13,7 @@ from qksweep.tracking.record import Record
 
 T = TypeVar("T")
 
-_SHOWN_TAGS = ("warning.", "kernel_flag", "synthetic")
+_SHOWN_TAGS = ("warning.", "kernel_flag", "synthetic", "inputs_kept")
 
 
 @dataclass
@@ -29,7 +29,7 @@ class Outcome:
         shown = (f"_{full.meaning.metric}", "offdiag_mean", "kernel_rmse")
         metrics = {k: v for k, v in full.metrics.items() if any(word in k for word in shown)}
         tags = {k: v for k, v in full.tags.items() if k.startswith(_SHOWN_TAGS)}
-        self.record = replace(full, tags=tags, metrics=metrics, curves={}, artifacts={})
+        self.record = replace(full, tags=tags, metrics=metrics, curves={}, artifacts={}, search=[])
 
     def __float__(self) -> float:
         """The validation score, for sweepers that optimise."""

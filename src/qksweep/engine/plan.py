@@ -47,7 +47,11 @@ def make_plan(
     plan, seen = Plan(), set()
     costs: dict[Any, list] = defaultdict(list)
     changes: Counter[str] = Counter()
-    for run in listener.watch(_in_sharing_order(Run(spec, sweep) for spec in specs), "Checking"):
+    runs = _in_sharing_order(Run(spec, sweep) for spec in specs)  # so each table is loaded once
+    runs = _in_sharing_order(
+        each for run in runs for each in _attempt(run.on_each_fold)[0] or [run]
+    )
+    for run in listener.watch(runs, "Checking"):
         spec, earlier = run.spec, studies[run.settings.study]
         failure = _attempt(lambda run=run: run.meaning)[1]  # type: ignore[misc]
         blank = Record(spec.name, spec.params, run.meaning_so_far())
@@ -68,7 +72,7 @@ def make_plan(
             changes[earlier.what_changed(blank)] += 1
         plan.todo.append(Job(spec, len(plan.todo) + 1, failure))
 
-    for note in _notes(plan, len(specs), changes):
+    for note in _notes(plan, len(runs), changes):
         listener.note(note)
     for backend, of_runs in costs.items():
         for note in backend.approve(of_runs, any(spec.settings.dry_run for spec in specs)):

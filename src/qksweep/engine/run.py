@@ -4,12 +4,16 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypeVar
 
+import numpy as np
+
 from qksweep import models
 from qksweep.backends.base import Backend, Sweep, Work
+from qksweep.content import digest
 from qksweep.data import Dataset
-from qksweep.data.protocol import Design, Matched, Splits
+from qksweep.data.protocol import Design, Matched, Protocol, Splits
 from qksweep.errors import InputError
 from qksweep.models.base import extras_of
+from qksweep.models.calls import fit_on_rows
 from qksweep.simulate import CompiledCircuit
 from qksweep.spec.component import Component, Given
 from qksweep.spec.meaning import Meaning
@@ -21,11 +25,13 @@ from qksweep.tracking.user_source import source_hash
 
 T = TypeVar("T")
 
-SCORING_REVISION = 1  # of what `evaluate` adds to a fitted model: calls, metrics and intervals
+SCORING_REVISION = 2  # of what `evaluate` adds to a fitted model: calls, metrics and intervals
 
 
 class Run:
     """It holds nothing large. Data, rows and circuits live in the sweep's cache."""
+
+    task = "binary"
 
     def __init__(self, spec: RunSpec, sweep: Sweep) -> None:
         allow_plugins(spec.config_dirs)
@@ -37,17 +43,37 @@ class Run:
 
     @property
     def design(self) -> Design:
-        protocol, seed = self.parts["protocol"](), self.settings.seeds.split
-        return Design(self.data, protocol, seed, self._matched, cache=self.sweep.cache)
+        seed, fold = self.settings.seeds.split, self.spec.replicate.get("fold", 0)
+        return Design(self.data, self.protocol, seed, self._matched, self.sweep.cache, fold=fold)
+
+    @cached_property
+    def protocol(self) -> Protocol:
+        made: Protocol = self.parts["protocol"]()
+        return made
+
+    @cached_property
+    def candidates(self) -> list["Run"]:
+        """The runs that it chooses among. Without a search, that is itself."""
+        return [Run(spec, self.sweep) for spec in self.spec.candidates] or [self]
+
+    def on_each_fold(self) -> list["Run"]:
+        """One run for each outer fold, unless its spec names a fold or its protocol has none."""
+        if self.settings.fold is not None or "fold" in self.spec.ignored:
+            return [self]
+        return [Run(self.spec.on_fold(k), self.sweep) for k in range(self.design.outer_folds)]
 
     @cached_property
     def meaning(self) -> Meaning:
         """It needs the data and the circuit, so it raises if either cannot be made."""
         if "map" not in self.parts:
             return self._meaning(self.data, "")
+        hashes = sorted({each.circuit.key for each in self.candidates})
+        return self._meaning(self.data, hashes[0] if len(hashes) == 1 else digest(hashes))
+
+    @property
+    def circuit(self) -> CompiledCircuit:
         full = self.settings.inputs == "full"
-        features = len(self.design.splits().columns) if full else self.settings.features
-        return self._meaning(self.data, self._circuit(features).key)
+        return self._circuit(len(self.design.splits().columns) if full else self.settings.features)
 
     def meaning_so_far(self) -> Meaning:
         """For a run that has failed, perhaps in a user's function for its data or its map."""
@@ -60,16 +86,16 @@ class Run:
     def sharing(self) -> tuple[Any, Any, Any]:
         """Keys of its data, its rows and its kernel. Runs that share them should come together."""
         s, parts = self.settings, self.parts
-        rows = (parts["protocol"].key, s.seeds.split, self._matched)
+        rows = (parts["protocol"].key, s.seeds.split, s.fold, self._matched)
         kernel = (parts["model"].name, self._map_key, s.scale, s.decimals)
         return parts["data"].key, rows, kernel
 
-    def backend(self) -> Backend | None:
-        """A new one, if the model asks for one."""
+    def backend(self, sharing: bool = True) -> Backend | None:
+        """A new one, if the model asks for one. Without `sharing`, it has a cache of its own."""
         if "backend" not in self.parts:
             return None
-        s = self.settings
-        made: Backend = self.parts["backend"](seed=s.seeds.shots, memory=s.memory, sweep=self.sweep)
+        s, sweep = self.settings, self.sweep if sharing else None
+        made: Backend = self.parts["backend"](seed=s.seeds.shots, memory=s.memory, sweep=sweep)
         return made
 
     def model(self, splits: Splits, backend: Backend | None) -> Any:
@@ -83,37 +109,60 @@ class Run:
             offered["map"] = circuit if self.parts["model"].built_in else _private(circuit)
         return self.parts["model"](**offered)
 
-    def fitted(self, splits: Splits, backend: Backend | None) -> Any:
-        model = self.model(splits, backend)
-        model.fit(splits.train.X.copy(), splits.train.y.copy())
+    def fit(self, model: Any, splits: Splits) -> Any:
+        """On copies of the training rows. A `fit` that names `groups` or `times` gets them."""
+        train = splits.train
+        fit_on_rows(model, train.X, train.y, *self.structure(train.rows), np.arange(len(train.y)))
         return model
+
+    def structure(self, rows: np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """The groups and the times of `rows`, which every split of them must honour."""
+        units, times = self.design.units, self.data.times
+        return None if units is None else units[rows], None if times is None else times[rows]
+
+    @property
+    def searches(self) -> bool:
+        """Whether it needs inner folds, to choose a setting or for want of validation rows."""
+        return bool(self.spec.search) or not len(self.design.splits().val.y)
 
     def check(self) -> tuple[Backend | None, Any]:
         """Refuse what cannot run. Returns the backend, and what it says the run will cost."""
         model = self.parts["model"]
-        if self.meaning.task not in model.declaration.tasks:
+        if self.task not in model.declaration.tasks:
             raise InputError(
-                f"model={model.name} does not serve a {self.meaning.task} target. Choose another."
+                f"model={model.name} does not serve a {self.task} target. Choose another."
             )
         splits, backend = self.design.splits(), self.backend()
         folds = self.design.folds(self.settings.folds) if self.settings.folds else []
-        for each in (splits, *folds):
-            extras_of(self.model(each, backend)).check(each.train.X, len(each.unseen))
+        if folds and self.spec.search:
+            raise InputError("folds cannot be combined with tune. Use protocol=nested instead.")
+        for candidate in self.candidates:
+            for each in (candidate.design.splits(), *folds):
+                built = candidate.model(each, candidate.backend())
+                extras_of(built).check(each.train.X, len(each.val.y) + len(each.test.y))
+        inner = self.design.inner() if self.searches else []
 
         def perform(on: Backend) -> None:
-            task_named(self.meaning.task).score(self.fitted(splits, on), splits.unseen)
+            fitted = self.fit(self.model(splits, on), splits)
+            task_named(self.task).scores_of(fitted, splits.unseen)
 
-        return backend, backend and backend.cost(Work(perform, fits=1 + len(folds)))
+        work = Work(perform, fits=1 + len(folds) + len(inner) * len(self.candidates))
+        return backend, backend and backend.cost(work)
 
     def _meaning(self, data: Dataset | None, circuit_hash: str) -> Meaning:
         parts, decisive = self.parts, dict(self.spec.decisive)
         if "map" in parts and parts["map"].declaration.by_content:
             decisive["model"] = decisive["model"] | {"circuit": circuit_hash}
-        revisions = {group: part.declaration.revision for group, part in parts.items()}
-        revisions["scoring"] = SCORING_REVISION
+        revisions, functions, code = {"scoring": SCORING_REVISION}, {}, {}
+        for group in parts:  # a search of maps has several
+            tried = {each.parts[group].name: each.parts[group] for each in self.candidates}.values()
+            revisions[group] = sum(part.declaration.revision for part in tried)
+            if group != "data":  # it counts by its content
+                functions[group] = "+".join(map(_function_name, tried))
+                if own := [self._code(part) for part in tried if not part.built_in]:
+                    code[group] = "+".join(own)
         if not parts["model"].built_in:
             revisions["estimators"] = models.REVISION
-        coded = {group: part for group, part in parts.items() if group != "data"}
         return Meaning(
             source=parts["data"].name,
             data_name=(data.name if data else "") or parts["data"].name,
@@ -123,12 +172,14 @@ class Run:
             tuned=decisive["tuned"],
             replicate=self.spec.replicate,
             side=self.spec.side,
-            nonlinear=parts["model"].declaration.nonlinear,
-            metric=parts["protocol"]().metric,
+            task=self.task,
+            nonlinear=any(each.parts["model"].nonlinear for each in self.candidates),
+            metric=self.settings.choose_on or self.protocol.metric,
             circuit_hash=circuit_hash,
-            functions={group: _function_name(part) for group, part in coded.items()},
+            search=dict(self.spec.search),
+            functions=functions,
             revisions=revisions,
-            code={group: self._code(part) for group, part in coded.items() if not part.built_in},
+            code=code,
         )
 
     def _code(self, part: Component) -> str:

@@ -20,6 +20,7 @@ from qksweep.spec.component import Given
 from qksweep.spec.run import RunSpec
 from qksweep.spec.text import param_text, param_value
 from qksweep.tracking import record as formats
+from qksweep.tracking import version1
 from qksweep.tracking.record import Record
 from qksweep.tracking.store import Store
 
@@ -54,10 +55,8 @@ def _run_again(
 ) -> Run:
     """Of several objects with the stored name, the one that gives the stored identity."""
     groups = formats.given_groups(config)
-    choices, folders = config.pop("choices"), config.pop("config_dirs")
-    for group in config.keys() & choices:  # version 1 also stored the options of other choices
-        used = {"_target_", *(key.removeprefix(f"{group}.") for key in stored.params)}
-        config[group] = {key: value for key, value in config[group].items() if key in used}
+    if stored.tags["record_version"] == "1":
+        config = version1.config_of(config, stored.params)
     named = {group: _offered(stored, group, given.get(group), sweep) for group in groups}
     if lacking := [group for group in groups if not named[group]]:
         wanted = ", ".join(f"{group!r}: ..." for group in lacking)
@@ -65,12 +64,10 @@ def _run_again(
             f"the store holds no copy of objects from Python. Pass the {' and '.join(lacking)}: "
             f"qksweep.query.verify(given={{{wanted}}})."
         )
-    runs = [
-        Run(
-            RunSpec.read(config, choices | dict(zip(groups, each, strict=True)), (), folders), sweep
-        )
-        for each in product(*named.values())
-    ]
+    runs = []
+    for combination in product(*named.values()):
+        given_choices = dict(zip(groups, combination, strict=True))
+        runs.append(Run(RunSpec.of_stored(config, given_choices), sweep))
     return min(runs, key=lambda run: len(run.meaning_so_far().changes_since(stored.meaning)))
 
 
@@ -117,6 +114,9 @@ def _in_results(store: Store, stored: Record, fresh: Record) -> Iterator[str]:
         before, after = stored.metrics.get(key, np.nan), fresh.metrics.get(key, np.nan)
         if not key.startswith("seconds_") and not _close(before, after):
             yield f"{key} was {before:.10g}, is {after:.10g}"
+    then, now = ([x for t in run.search for x in t["metrics"].values()] for run in (stored, fresh))
+    if not _close(then, now):
+        yield "the search differs"
     for key, curve in fresh.curves.items():
         if not _close(store.curve(stored.run_id, key), curve):
             yield f"the {key} curve differs"

@@ -16,6 +16,10 @@ class Model(ClassifierMixin, BaseEstimator):
         """The scores of the training rows, if fitting has left them."""
         return None
 
+    def kernel_summary(self) -> Findings:
+        """The little that a search keeps of each candidate's kernel."""
+        return Findings()
+
     def findings(self) -> Findings:
         return Findings()
 

@@ -40,7 +40,7 @@ def report(
     except Unfair as error:
         refusal = str(error)
     across = seeds_table(loaded, metric)
-    if across["n_seeds"].max() > 1:
+    if across["n_seeds"].max() > 1 or "n_folds" in across:
         tables |= {"Across seeds": across, "Scaling": scaling_table(loaded, metric)}
     tables["Benchmark"] = tuning_table(loaded, metric, (), (), every_scale=False)
     tables["Ablation"] = tuning_table(loaded, metric, (), (), every_scale=True)

@@ -76,6 +76,11 @@ class Component:
         names = signature_of(self.function).named
         return {k: v for k, v in offered.items() if k in names and k not in self.options}
 
+    @property
+    def nonlinear(self) -> bool:
+        declared = self.declaration.nonlinear
+        return declared(self.options) if callable(declared) else declared
+
     def draws_on_seed(self, settings: Mapping[str, Any]) -> bool:
         if not self.takes({"seed": 0, "random_state": 0}):
             return False

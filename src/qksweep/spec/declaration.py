@@ -19,23 +19,25 @@ class Declaration:
     Attributes:
         side: By default a model is quantum if it takes a `map`. A map that is declared classical
             puts its models on the classical side.
-        nonlinear: Whether a classical model can learn a curved boundary. The verdict `better`
-            needs such a rival.
+        nonlinear: Whether a classical model can learn a curved boundary, or a function of its
+            options that says so. The verdict `better` needs such a rival.
         tasks: The kinds of target that a model serves.
         tuned: The options that tables choose on validation rows, besides `scale` and `C`.
         operational: The options that say where or how the work is done, and change no result.
         seeded: Whether it draws on the seed that it takes, or a function of its settings that
             says so.
+        ignores: A function of its options that names the settings which they make irrelevant.
         by_content: Whether a map is told from others by its circuit, as a file is.
         revision: Raised whenever the same settings give other results.
     """
 
     side: Side | None = None
-    nonlinear: bool = False
+    nonlinear: bool | Callable[[Mapping[str, Any]], bool] = False
     tasks: Sequence[str] = ("binary",)
     tuned: Sequence[str] = ("learning_rate", "depth", "degree")
     operational: Sequence[str] = ()
     seeded: bool | Callable[[Mapping[str, Any]], bool] = True
+    ignores: Callable[[Mapping[str, Any]], Sequence[str]] | None = None
     by_content: bool = False
     revision: int = 1
 

@@ -23,7 +23,8 @@ class Meaning:
         protocol: The settings that decide how rows are split and prepared.
         model: The settings that make this a model of its own in the tables.
         tuned: The settings that are chosen on validation rows.
-        replicate: The seeds that the run draws on.
+        replicate: The seeds that the run draws on, and its outer fold.
+        search: The values that the run chose among by itself, for each such setting.
         metric: What choices are made on, unless a query names another.
         functions: The name of the function behind each component.
         revisions: Of each component.
@@ -42,13 +43,16 @@ class Meaning:
     task: str = "binary"
     metric: str = "roc_auc"
     circuit_hash: str = ""
+    search: dict[str, list] = field(default_factory=dict)
     functions: dict[str, str] = field(default_factory=dict)
     revisions: dict[str, int] = field(default_factory=dict)
     code: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        return {"data": self.source, **self.protocol, **self.model, **self.tuned, **self.replicate}
+        searched = {f"tune.{key}": values for key, values in self.search.items()}
+        fixed = {"data": self.source, **self.protocol, **self.model}
+        return fixed | self.tuned | searched | self.replicate
 
     @cached_property
     def named_inputs(self) -> dict[str, Any]:

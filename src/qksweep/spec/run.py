@@ -1,7 +1,7 @@
 """The spec of one run: everything that was asked for, typed and checked."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -24,12 +24,16 @@ class RunSpec:
         parts: The data, the protocol and the model, and the map and backend if it asks for them.
         overrides: As typed for this run. They name it, and change nothing else.
         config_dirs: The user's folders of YAML files and modules.
+        search: The values that the run chooses among by itself, for each such setting.
+        candidates: One spec for each combination of those. The first lends this one its parts.
     """
 
     settings: Settings
     parts: Mapping[str, Component]
     overrides: Sequence[str] = ()
     config_dirs: Sequence[str] = ()
+    search: Mapping[str, list] = field(default_factory=dict)
+    candidates: Sequence["RunSpec"] = ()
 
     @classmethod
     def read(
@@ -52,6 +56,20 @@ class RunSpec:
             parts[group] = part(group)
         return cls(settings, parts, overrides, config_dirs)
 
+    @classmethod
+    def of_stored(cls, stored: Mapping[str, Any], given: Mapping[str, Given]) -> "RunSpec":
+        """The inverse of `config`."""
+        config = dict(stored)
+        search, changes = config.pop("tune", {}), config.pop("candidates", ())
+        candidates = [cls.of_stored(config | each, given) for each in changes]
+        choices, folders = config.pop("choices"), config.pop("config_dirs")
+        spec = cls.read(config, choices | given, config_dirs=folders)
+        return replace(spec, search=search, candidates=candidates)
+
+    def on_fold(self, fold: int | None) -> "RunSpec":
+        candidates = [each.on_fold(fold) for each in self.candidates]
+        return replace(self, settings=replace(self.settings, fold=fold), candidates=candidates)
+
     @cached_property
     def params(self) -> dict[str, Any]:
         """Each setting by its name. What the model does not ask for is left out."""
@@ -63,18 +81,30 @@ class RunSpec:
             params |= {f"{group}.{key}": value for key, value in part.options.items()}
         if s.inputs == "matched":
             params |= {key: getattr(s, key) for key in SIZES}
-        return params | self.replicate
+        if s.choose_on:
+            params["choose_on"] = s.choose_on
+        params = {k: v for k, v in params.items() if k not in self.ignored and k not in self.search}
+        return params | {f"tune.{k}": v for k, v in self.search.items()} | self.replicate
+
+    @cached_property
+    def ignored(self) -> set[str]:
+        rules = ((part.declaration.ignores, part.options) for part in self.parts.values())
+        return {key for ignores, options in rules if ignores for key in ignores(options)}
 
     @cached_property
     def replicate(self) -> dict[str, int]:
-        """The seeds that the run draws on."""
+        """The seeds that the run draws on, and its outer fold."""
         used = {"split", "bootstrap"}
         if self.settings.inputs == "matched":
             used.add("subsample")
-        for group, seed in _SEED_OF.items():
-            if group in self.parts and self.parts[group].draws_on_seed({"C": self.settings.C}):
-                used.add(seed)
-        return {f"seeds.{k}": v for k, v in vars(self.settings.seeds).items() if k in used}
+        for spec in self.candidates or [self]:
+            for group, part in spec.parts.items():
+                if group in _SEED_OF and part.draws_on_seed({"C": spec.settings.C}):
+                    used.add(_SEED_OF[group])
+        seeds = {f"seeds.{k}": v for k, v in vars(self.settings.seeds).items() if k in used}
+        if self.settings.fold is None or "fold" in self.ignored:
+            return seeds
+        return seeds | {"fold": self.settings.fold}
 
     @property
     def side(self) -> Side:
@@ -99,22 +129,27 @@ class RunSpec:
         fields: dict[str, dict[str, Any]] = {"protocol": {}, "model": {}, "tuned": tuned}
         for key, value in self.params.items():
             group = key.partition(".")[0]
-            if group != "data" and key not in operational and key not in tuned:
+            if group not in ("data", "tune") and key not in operational and key not in tuned:
                 fields["protocol" if group == "protocol" else "model"][key] = brief(value)
+        if "map" in self.search:
+            fields["model"]["map"] = self._name_of("map")
         return fields
 
     @cached_property
     def name(self) -> str:
         """The model, the map, the scale, and whatever else was typed to tell it from others."""
         known = {"data", "seed", *self.replicate}.union(*self.decisive.values())
-        keys = dict.fromkeys(["scale", *map(key_of, self.overrides)])
-        words = [self.parts[group].name for group in ("model", "map") if group in self.parts]
+        keys = dict.fromkeys(["scale", *map(key_of, self.overrides), "fold"])
+        words = [self._name_of(group) for group in ("model", "map") if group in self.parts]
         words += [
             override(key, brief(self.params[key]))
             for key in keys
             if key in known and key not in ("model", "map")
         ]
         return " ".join(words)
+
+    def _name_of(self, group: str) -> str:
+        return "+".join(self.search.get(group, [self.parts[group].name]))
 
     @property
     def given(self) -> list[str]:
@@ -130,10 +165,17 @@ class RunSpec:
 
     @property
     def config(self) -> dict[str, Any]:
-        """What `read` needs to make this spec again. A given object has no `_target_`."""
+        """All that it takes to make this spec again. A given object has no `_target_`."""
         config = asdict(self.settings)
         for group, part in self.parts.items():
             target = {"_target_": part.target} if isinstance(part.target, str) else {}
             config[group] = target | dict(part.options)
-        choices = {group: part.name for group, part in self.parts.items()}
-        return config | {"choices": choices, "config_dirs": list(self.config_dirs)}
+        config["choices"] = {group: part.name for group, part in self.parts.items()}
+        config["config_dirs"] = list(self.config_dirs)
+        if self.search:
+            own = config.items()
+            changes = [
+                {k: v for k, v in c.config.items() if (k, v) not in own} for c in self.candidates
+            ]
+            config |= {"tune": dict(self.search), "candidates": changes}
+        return config

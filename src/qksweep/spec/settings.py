@@ -48,6 +48,8 @@ class Settings:
     test_rows: RowCount
     balance: bool
     folds: Literal[0] | Annotated[int, Ge(2)]
+    fold: Annotated[int, Ge(0)] | None
+    choose_on: Literal["roc_auc", "pr_auc", "accuracy", "balanced_accuracy", "f1"] | None
     seed: Seed
     seeds: Seeds
     memory: Annotated[float, Gt(0)] | None

@@ -62,13 +62,18 @@ def python_call(
     arguments = []
     for key, values in sweep.items():
         if key in given:
-            texts = ["data"] if key == "data" else [re.sub(r"\W", "_", name) for name in values]
+            texts = ["data"] if key == "data" else [_variable(name) for name in values]
         else:
             texts = [repr(tuple(v) if isinstance(v, list) else v) for v in values]
         text = texts[0] if len(texts) == 1 else f"[{', '.join(texts)}]"
         arguments.append(f"{key.replace('.', '__')}={text}")
     arguments += [f"config_dir={folder!r}" for folder in config_dirs]
     return f"qksweep.sweep({', '.join(arguments)})"
+
+
+def _variable(name: str) -> str:
+    """An estimator is named after its class, which must not be taken for the estimator."""
+    return re.sub(r"\W", "_", f"my_{name}" if name[:1].isupper() else name)
 
 
 def _hydra_text(value: Any) -> str:

@@ -17,7 +17,6 @@ def diagnose(K: np.ndarray, y: np.ndarray, qubits: int | None) -> Findings:
     peak = np.abs(entries).max() or 1.0  # the squares of tiny overlaps would underflow
     mean, spread = float(entries.mean()), float(peak * (entries / peak).std())
     metrics = {
-        "offdiag_mean": mean,
         "offdiag_std": spread,
         "offdiag_median": float(np.median(entries)),
         "identity_distance": float(
@@ -28,7 +27,21 @@ def diagnose(K: np.ndarray, y: np.ndarray, qubits: int | None) -> Findings:
         "alignment": centred_alignment(K, y),
         "model_complexity": model_complexity(K, y),
     }
-    level = 0.5**qubits if qubits else 0.0
+    found = _judged(mean, spread, len(K), qubits)
+    found.metrics = metrics | found.metrics
+    return found
+
+
+def summarise(K: np.ndarray, qubits: int | None) -> Findings:
+    """Only the off-diagonal mean and the warning of `diagnose`, in two passes over `K`."""
+    pairs, diagonal = len(K) * (len(K) - 1), K.diagonal()
+    mean = float(K.sum() - diagonal.sum()) / pairs
+    square = float(np.vdot(K, K) - diagonal @ diagonal) / pairs
+    return _judged(mean, max(square - mean**2, 0) ** 0.5, len(K), qubits)
+
+
+def _judged(mean: float, spread: float, rows: int, qubits: int | None) -> Findings:
+    metrics, level = {"offdiag_mean": mean}, 0.5**qubits if qubits else 0.0
     if qubits:
         metrics["offdiag_random"] = level
     warnings = {}
@@ -37,7 +50,7 @@ def diagnose(K: np.ndarray, y: np.ndarray, qubits: int | None) -> Findings:
             "concentrated: the kernel rates rows about as similar as random states (off-diagonal "
             "mean near 2^-n), so its score says little about the map. Try a smaller scale."
         )
-    elif abs(mean) * len(K) < 0.1:
+    elif abs(mean) * rows < 0.1:
         warnings["kernel"] = (
             "concentrated: the kernel is nearly the identity matrix, so it can only memorise the "
             "training rows. Try a smaller scale."

@@ -31,12 +31,27 @@ def point_metrics(y: np.ndarray, scores: np.ndarray, predicted: np.ndarray) -> d
 
 
 def intervals(
-    y: np.ndarray, scores: np.ndarray, predicted: np.ndarray, seed: int, groups: np.ndarray | None
+    y: np.ndarray,
+    scores: np.ndarray,
+    predicted: np.ndarray,
+    seed: int,
+    groups: np.ndarray | None,
+    folds: np.ndarray | None = None,
 ) -> dict[str, float]:
-    """95% bounds. Rows of one group are not independent, so groups are resampled whole."""
+    """95% bounds. Rows of one group are not independent, so groups are resampled whole.
+
+    With each row's number in `folds`, they are bounds of the mean over the folds.
+    """
     units = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    batches = resample_counts(int(units.max()) + 1, seed)
-    samples = np.concatenate([metrics_under(w, units, y, scores, predicted) for w in batches])
+    parts = [slice(None)] if folds is None else [folds == fold for fold in np.unique(folds)]
+
+    def mean_under(weights: np.ndarray) -> np.ndarray:
+        each = [metrics_under(weights, units[p], y[p], scores[p], predicted[p]) for p in parts]
+        with np.errstate(invalid="ignore"):
+            mean: np.ndarray = np.nansum(each, axis=0) / np.isfinite(each).sum(axis=0)
+        return mean
+
+    samples = np.concatenate([*map(mean_under, resample_counts(int(units.max()) + 1, seed))])
     low, high = np.percentile(samples[~np.isnan(samples[:, 0])], [2.5, 97.5], axis=0).tolist()
     bounds = {f"{name}_ci_low": value for name, value in zip(METRICS, low, strict=True)}
     return bounds | {f"{name}_ci_high": value for name, value in zip(METRICS, high, strict=True)}

@@ -37,13 +37,28 @@ def counting(records: Sequence[Record]) -> list[Record]:
 def lost_runs(records: Sequence[Record], plans: Sequence[StoredPlan]) -> list[Lost]:
     finished = [run for run in records if run.status == "FINISHED"]
     by_slot = grouped(finished, lambda run: run.meaning.slot)
-    claims = [(run, plan) for plan in plans for run in plan.runs]
-    claims += [(run, None) for run in records if run.status != "FINISHED"]  # type: ignore[misc]
-    claims = [
-        (run, plan)
-        for run, plan in claims
-        if not any(_makes_up_for(each, run) for each in by_slot.get(run.meaning.slot, ()))
-    ]
+    unfinished = [run for run in records if run.status != "FINISHED"]
+    failed = {run.meaning.identity for run in unfinished if run.status == "FAILED"}
+    plan_of = {plan.sweep: plan for plan in plans}
+
+    def is_made_up_for(wanted: Record, plan: StoredPlan | None) -> bool:
+        """By the run itself; or, if it never had a result, by a later edit of its code."""
+        others = by_slot.get(wanted.meaning.slot, [])
+        if any(_code(r) == _code(wanted) and _revision(r) >= _revision(wanted) for r in others):
+            return True
+        plan = plan or plan_of.get(wanted.tags.get("sweep", ""))
+        had_no_result = wanted.meaning.identity in failed or not (plan and plan.ended)
+        if not (others and had_no_result) or wanted.status == "DELETED":
+            return False
+        slot = wanted.meaning.slot
+        peers = {
+            _code(run) for run in (plan.runs if plan else [wanted]) if run.meaning.slot == slot
+        }
+        return any(run.started > wanted.started and _code(run) not in peers for run in others)
+
+    claims: list[tuple[Record, StoredPlan | None]] = [(run, None) for run in unfinished]
+    claims += [(run, plan) for plan in plans for run in plan.runs]
+    claims = [claim for claim in claims if not is_made_up_for(*claim)]
     if not claims:
         return []
 
@@ -59,21 +74,15 @@ def lost_runs(records: Sequence[Record], plans: Sequence[StoredPlan]) -> list[Lo
         having = [plan for _, plan in same if plan]
         pending = bool(having) and not any(plan.ended for plan in having)
         pending &= not any(run.status in ("FAILED", "DELETED") for run in stored)
-        status = max(stored, key=lambda run: run.started).status if stored else "NOT RUN"
+        latest = max(stored, key=lambda run: run.started, default=same[0][0])
         last = max(having, key=lambda plan: plan.started, default=None)
         for twins in grouped(known or same, lambda claim: claim[0].meaning.slot).values():
             run = twins[0][0]
             data_hash = run.meaning.data_hash or data_hashes.get(run.data_settings, "")
-            run = replace(run, status=status, meaning=replace(run.meaning, data_hash=data_hash))
+            meaning = replace(run.meaning, data_hash=data_hash)
+            run = replace(run, status=latest.status, tags=latest.tags, meaning=meaning)
             lost.append(Lost(run, last, pending))
     return sorted(lost, key=lambda each: (each.run.name, each.run.meaning.slot))
-
-
-def _makes_up_for(finished: Record, wanted: Record) -> bool:
-    """In one slot: it is the run that was wanted, or was made by later code."""
-    if _code(finished) != _code(wanted):
-        return finished.started > wanted.started
-    return _revision(finished) >= _revision(wanted)
 
 
 def _replaces(later: list[Record], earlier: list[Record]) -> bool:

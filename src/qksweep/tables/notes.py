@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from qksweep.content import grouped
 from qksweep.tables.frames import versions_of
 from qksweep.tables.study import Study
-from qksweep.tables.tuning import CODE, Tuning
+from qksweep.tables.tuning import CODE, SEEDS, Tuning
 from qksweep.tracking.record import COMMIT, WARNING, Record
 
 LISTED = 8
-_MAP_KEYS = ("map", "circuit", CODE)
+MOST_INPUTS = 24
+_MAP_KEYS = ("map", "side", "circuit", CODE)
 
 
 def some(items: Iterable[str]) -> str:
@@ -38,12 +39,35 @@ def about_study(study: Study) -> Iterator[str]:
         if key.startswith(WARNING) and key != f"{WARNING}kernel"
     )
     yield from (text for text, _ in warnings.most_common(LISTED))
+    yield from kept_inputs(study.finished)
     commits = sorted({record.tags[COMMIT][:8] for record in study.finished})
     yield f"Made at commit {' and '.join(commits)}, with {versions_of(study.finished)}."
 
 
+def kept_inputs(records: list[Record]) -> Iterator[str]:
+    """Which columns the models got. They are picked anew on the training rows of each split."""
+    named = (run for run in records if "inputs_kept" in run.tags)
+    for (data, _), runs in grouped(
+        named, lambda r: (r.meaning.data_name, r.params["features"])
+    ).items():
+        splits = {tuple(map(run.meaning.replicate.get, SEEDS[:3])): run for run in runs}.values()
+        kept = Counter(name for run in splits for name in set(run.tags["inputs_kept"].split(", ")))
+        names = [
+            name if count == len(splits) else f"{name} (in {count} of {len(splits)} splits)"
+            for name, count in sorted(kept.items(), key=lambda item: (-item[1], item[0]))
+        ]
+        more = f", and {len(names) - MOST_INPUTS} more" if len(names) > MOST_INPUTS else ""
+        yield f"Inputs kept from {data}: {', '.join(names[:MOST_INPUTS])}{more}."
+
+
 def about_tunings(tunings: list[Tuning]) -> Iterator[str]:
     """For the tunings of one context."""
+    inside = {run.meaning.metric for each in tunings for run in each.runs if run.search}
+    if other := sorted(inside - {tunings[0].metric}):
+        yield (
+            f"Settings inside runs were chosen on {other[0]}. To choose them on "
+            f"{tunings[0].metric}, sweep with choose_on={tunings[0].metric}."
+        )
     if gaps := list(_missing(tunings)):
         yield f"Missing: {some(gaps)}."
     edges = [
@@ -70,9 +94,14 @@ def _doubtful(run: Record) -> bool:
 
 
 def _missing(tunings: list[Tuning]) -> Iterator[str]:
-    """Scales and seeds that a model lacks. Another model's grid counts if it is a superset."""
+    """Seeds that a model lacks, and for runs that have no stored plan, scales too.
+
+    Another model's grid of scales counts if it is a superset.
+    """
     grids = {(tuning.chosen.params["model"], frozenset(tuning.scales)) for tuning in tunings}
-    for tuning in (tuning for tuning in tunings if tuning.scales):
+    for tuning in (
+        tuning for tuning in tunings if tuning.scales and "sweep" not in tuning.chosen.tags
+    ):
         model, own = tuning.chosen.params["model"], set(tuning.scales)
         wider = (g for m, g in grids if len(g) > 1 and (g > own or (m == model and len(own) > 1)))
         if lacking := sorted(set().union(*wider) - own):

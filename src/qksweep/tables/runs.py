@@ -84,9 +84,11 @@ def tuning_table(
                 rival = _against_rbf(study, tuning, group)
                 rows += [shared | row for row in _tuning_rows(tuning, rival, every_scale)]
     tuned = dict.fromkeys(key for run in study.finished for key in tuned_values(run, study.tuned))
-    varied = [k for k in tuned if len(distinct(study.finished, k)) > 1]
+    tried = [candidate for run in study.finished for candidate in run.candidates]
+    varied = [k for k in tuned if len(distinct(tried, k)) > 1]
     shown = ["label", "seeds", "scale", *varied, "choice"]
-    shown += ["offdiag_mean", *(f"val_{m}" for m in metrics)] if every_scale else []
+    shown += ["offdiag_mean"] if every_scale else []
+    shown += [f"{kind}_{m}" for kind in ("inner", "val") for m in metrics if every_scale]
     shown += [f"{split}_{m}" for split in ("test", "cv") for m in metrics]
     shown += ["rbf_correlation", "kernel_rmse", *_checked(show, study.finished)]
     return as_frame(rows, [*shown, "kernel_flag", "run_id"], remarks)
@@ -104,20 +106,22 @@ def _telling_seeds(group: list[Tuning]) -> dict[Tuning, str | None]:
 
 
 def _tuning_rows(tuning: Tuning, against_rbf: Row, every_scale: bool) -> Iterator[Row]:
-    for run in tuning.runs:
-        chosen = run is tuning.chosen
-        tested = chosen or run.params.get("scale") == 1
-        row = {"label": tuning.label} | run_row(run) | (against_rbf if chosen else {})
-        row |= {
-            "chosen": chosen,
-            "edge": chosen and tuning.at_edge,
-            "settings_tried": len(tuning.runs),
-        }
-        if chosen and len(tuning.runs) > 1:
+    winner = tuned_values(tuning.chosen, tuning.tuned)
+    for run in tuning.tried:
+        chosen = tuned_values(run, tuning.tuned) == winner
+        row = {"label": tuning.label} | run_row(run)
+        if run not in tuning.runs:  # it was tried inside one, on the inner folds
+            apart = "inner_" if run.tags["validation"] == "inner folds" else "val_"
+            row = {key: x for key, x in row.items() if not (key in run.metrics and apart in key)}
+        if chosen:
+            row |= run_row(tuning.chosen) | against_rbf
+        row |= {"chosen": chosen, "edge": chosen and tuning.at_edge}
+        row["settings_tried"] = len(tuning.tried)
+        if chosen and len(tuning.tried) > 1:
             row["choice"] = "chosen (edge)" if tuning.at_edge else "chosen"
         elif chosen and tuning.scales:
             row["choice"] = "untuned"
-        if tested:
+        if chosen or (run.params.get("scale") == 1 and run in tuning.runs):
             yield row
         elif every_scale:
             hidden = [key for key in run.metrics if key.startswith("test_")]

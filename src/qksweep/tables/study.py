@@ -77,6 +77,7 @@ class Study:
         known = set()
         for meaning in (run.meaning for run in self.everything) if settings else ():
             known |= {*meaning.protocol, *meaning.model, *meaning.tuned}
+        known.discard("model")  # the verdict chooses among models, and has to know which is which
         for name in set(settings) - known:
             raise unknown("setting to tune", name, sorted(known))
         return replace(self, tuned=tuple(sorted(settings)))
@@ -136,6 +137,11 @@ class _Filter:
         return self._accepts(values[0]) if values else not self.strict
 
     def require_match(self, records: list[Record]) -> None:
+        if not self.strict and any(self.key in run.meaning.search for run in records):
+            raise InputError(
+                f"{self.key} was chosen inside these runs, so the filter {self} cannot undo that "
+                f"choice. Leave it out, or sweep {self} in another study."
+            )
         if not (values := self._values(records)):
             known = {*_HASHES, "data_name", "side"}.union(*(run.params for run in records))
             raise unknown("filter", self.key, sorted(known))

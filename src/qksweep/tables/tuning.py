@@ -7,11 +7,12 @@ from typing import Any
 
 from qksweep.content import digest, grouped
 from qksweep.errors import unknown
+from qksweep.spec.choice import DIGITS, choose, sortable
 from qksweep.spec.text import override, param_text, param_value
 from qksweep.stats import METRICS
 from qksweep.tracking.record import Record
 
-SEEDS = ("seeds.split", "seeds.subsample", "seeds.model", "seeds.shots")
+SEEDS = ("seeds.split", "seeds.subsample", "fold", "seeds.model", "seeds.shots")
 CODE = "code"  # stands among a model's settings for the user's own code
 
 ModelKey = tuple[tuple[str, str], ...]
@@ -19,21 +20,34 @@ ModelKey = tuple[tuple[str, str], ...]
 
 @dataclass(eq=False)
 class Tuning:
-    """One model on one replicate, at every setting that was tried for it."""
+    """One model on one replicate, at every setting that was tried for it.
+
+    Settings are tried across `runs`, inside them, or both. `tried` has them all.
+    """
 
     runs: list[Record]
     metric: str
     label: str
     model: ModelKey = ()
     seeds: tuple = (None,) * len(SEEDS)
+    tuned: Collection[str] = ()
 
     @cached_property
     def chosen(self) -> Record:
-        """The best on validation rows. Ties go to the larger scale, then to smaller values."""
-        return max(self.runs, key=lambda run: (self.validation(run), run.params.get("scale", 0)))
+        return self._best(self.runs)
+
+    @cached_property
+    def tried(self) -> list[Record]:
+        candidates = (candidate for run in self.runs for candidate in run.candidates)
+        distinct = grouped(candidates, lambda candidate: setting_of(candidate, self.tuned))
+        return [distinct[setting][0] for setting in sorted(distinct)]
 
     def validation(self, run: Record) -> float:
-        return round(run.metrics[f"val_{self.metric}"], 12)
+        return round(run.metrics[f"val_{self.metric}"], DIGITS)
+
+    def _best(self, runs: list[Record]) -> Record:
+        settings = [tuned_values(run, self.tuned) for run in runs]
+        return runs[choose(settings, [self.validation(run) for run in runs])]
 
     @property
     def quantum(self) -> bool:
@@ -41,7 +55,7 @@ class Tuning:
 
     @property
     def scales(self) -> list[float]:
-        return sorted({run.params["scale"] for run in self.runs if "scale" in run.params})
+        return sorted({run.params["scale"] for run in self.tried if "scale" in run.params})
 
     @property
     def at_edge(self) -> bool:
@@ -51,14 +65,14 @@ class Tuning:
     @cached_property
     def curve(self) -> dict[float, Record]:
         """The best run at each scale, in rising order of scale."""
-        by_scale = grouped(self.runs, lambda run: run.params.get("scale"))
-        return {scale: max(by_scale[scale], key=self.validation) for scale in self.scales}
+        by_scale = grouped(self.tried, lambda run: run.params.get("scale"))
+        return {scale: self._best(by_scale[scale]) for scale in self.scales}
 
     @property
     def levels_off(self) -> bool:
         """Another scale scores as well as the chosen one, so a wider grid has nothing to add."""
         scores = [self.validation(run) for run in self.curve.values()]
-        return scores.count(self.validation(self.chosen)) > 1
+        return scores.count(max(scores)) > 1
 
 
 def tunings_of(records: list[Record], metric: str | None, tuned: Collection[str]) -> list[Tuning]:
@@ -73,7 +87,7 @@ def tunings_of(records: list[Record], metric: str | None, tuned: Collection[str]
             members.sort(key=lambda run: (run.meaning.replicate["seeds.bootstrap"], run.run_id))
             tried = grouped(members, lambda run: setting_of(run, tuned))
             ordered = [tried[setting][0] for setting in sorted(tried)]
-            tunings.append(Tuning(ordered, metric, labels[model], model, seeds))
+            tunings.append(Tuning(ordered, metric, labels[model], model, seeds, tuned))
     return tunings
 
 
@@ -86,7 +100,7 @@ def metric_for(records: Sequence[Record], metric: str | None) -> str:
 
 def model_of(run: Record, tuned: Collection[str]) -> ModelKey:
     """What gives a model its own row in a table: all but its seeds and its tuned settings."""
-    own = _with_code(run)
+    own = _with_code(run) | {"side": run.meaning.side}
     for group in ("model", "map", "backend", "estimators"):
         if group in run.meaning.revisions:
             own[f"{group}.revision"] = run.meaning.revisions[group]
@@ -94,18 +108,16 @@ def model_of(run: Record, tuned: Collection[str]) -> ModelKey:
 
 
 def tuned_values(run: Record, tuned: Collection[str]) -> dict[str, Any]:
-    if not tuned:
-        return run.meaning.tuned
-    others = run.meaning.protocol | _with_code(run)
-    return run.meaning.tuned | {key: others[key] for key in sorted(tuned) if key in others}
+    others = run.meaning.protocol | _with_code(run) if tuned else {}
+    values = run.tuned | {key: others[key] for key in sorted(tuned) if key in others}
+    return {key: values[key] for key in ("scale", "C") if key in values} | values
 
 
 def setting_of(run: Record, tuned: Collection[str]) -> tuple:
-    """Its tuned values, in a form that sorts: numbers by size, and before anything else."""
-    return tuple(
-        (key, "", value) if isinstance(value, int | float) else (key, param_text(value), 0)
-        for key, value in tuned_values(run, tuned).items()
-    )
+    """What it was asked to try: its tuned values, or for those that it searched, their lists."""
+    values = tuned_values(run, tuned)
+    searched = run.meaning.search
+    return sortable({key: values[key] for key in values if key not in searched} | searched)
 
 
 def labels_of(models: list[ModelKey], without: tuple[str, ...] = ()) -> dict[ModelKey, str]:
@@ -114,7 +126,7 @@ def labels_of(models: list[ModelKey], without: tuple[str, ...] = ()) -> dict[Mod
     labels = {m: " ".join(s[k] for k in ("model", "map") if k in s) for m, s in settings.items()}
     keys = {key for s in settings.values() for key in s} - {"model", "map", *without}
     first = ("inputs", "features", "model.optimizer", "backend")
-    rest = sorted(keys.difference(first), key=lambda key: (key in ("circuit", CODE), key))
+    rest = sorted(keys.difference(first), key=lambda key: (key in ("circuit", CODE, "side"), key))
     for key in [*(k for k in first if k in keys), *rest]:
         for twins in grouped(models, labels.__getitem__).values():
             values = {model: settings[model].get(key) for model in twins}
@@ -141,7 +153,7 @@ def _replicates(runs: Iterable[Record]) -> dict[tuple, list[Record]]:
     """
     exact = grouped(runs, lambda run: tuple(map(run.meaning.replicate.get, SEEDS)))
     replicates: dict[tuple, list[Record]] = {}
-    for on_split in grouped(exact, lambda seeds: seeds[:2]).values():
+    for on_split in grouped(exact, lambda seeds: seeds[:3]).values():
         for seeds in on_split:
             if not any(other != seeds and _covers(other, seeds) for other in on_split):
                 replicates[seeds] = [r for s in on_split if _covers(seeds, s) for r in exact[s]]

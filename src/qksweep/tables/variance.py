@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ def seeds(
 
 
 def seeds_table(study: Study, metric: str | None) -> pd.DataFrame:
-    rows, remarks, shown = [], list(notes.about_study(study)), ["label", "n_seeds"]
+    rows, remarks, shown = [], list(notes.about_study(study)), ["label", "n_seeds", "n_folds"]
     for records in study.contexts():
         tunings = tunings_of(records, metric, study.tuned)
         remarks += notes.about_tunings(tunings)
@@ -47,11 +48,19 @@ def _sizes(tuning: Tuning) -> tuple:
 def _across_seeds(tunings: list[Tuning], name: str) -> Row:
     chosen = [tuning.chosen for tuning in tunings]
     scores = {tuning: tuning.chosen.metrics[name] for tuning in tunings}
-    mean, spread, low, high = mean_interval(np.array(list(scores.values())))
-    if len({run.rows for run in chosen}) == 1 and np.ptp(list(scores.values())) == 0:
+    # The folds of one seed share their training rows, so together they are one measurement.
+    folds = grouped(tunings, lambda tuning: _others(tuning, "fold")).values()
+    means = np.array([np.mean([scores[tuning] for tuning in each]) for each in folds])
+    mean, spread, low, high = mean_interval(means)
+    if (
+        len(set(means)) == 1
+        and len({frozenset(t.chosen.rows for t in each) for each in folds}) == 1
+    ):
         spread = low = high = np.nan  # these seeds changed nothing, so they show nothing
-    row = {"n_seeds": len(tunings), name: mean, f"{name}_std": spread, "bootstrap": mean}
+    row = {"n_seeds": len(folds), name: mean, f"{name}_std": spread, "bootstrap": mean}
     row |= {f"{name}_ci_low": np.clip(low, 0, 1), f"{name}_ci_high": np.clip(high, 0, 1)}
+    if "fold" in chosen[0].params:
+        row["n_folds"] = max(map(len, folds))
     for bound in ("_ci_low", "_ci_high"):
         row[f"bootstrap{bound}"] = float(np.mean([run.metrics[name + bound] for run in chosen]))
     wins = Counter(run.params["scale"] for run in chosen if "scale" in run.params)
@@ -66,13 +75,15 @@ def _across_seeds(tunings: list[Tuning], name: str) -> Row:
     )
 
 
+def _others(tuning: Tuning, key: str) -> tuple:
+    return tuple(seed for name, seed in zip(SEEDS, tuning.seeds, strict=True) if name != key)
+
+
 def _variance_by_seed(scores: dict[Tuning, float]) -> Iterator[tuple[str, float]]:
     """For each kind of seed, the pooled variance among runs that differ in that seed alone."""
-    for i, key in enumerate(SEEDS):
-        others = {tuning: tuning.seeds[:i] + tuning.seeds[i + 1 :] for tuning in scores}
-        sets = [
-            [scores[c] for c in tunings] for tunings in grouped(scores, others.__getitem__).values()
-        ]
+    for key in (key for key in SEEDS if key != "fold"):
+        alike = grouped(scores, partial(_others, key=key)).values()
+        sets = [[scores[tuning] for tuning in tunings] for tunings in alike]
         if freedom := sum(len(values) - 1 for values in sets):
             squares = sum(np.var(values) * len(values) for values in sets)
             yield key.removeprefix("seeds."), float(squares / freedom)

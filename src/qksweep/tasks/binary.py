@@ -14,23 +14,31 @@ class Scored(NamedTuple):
     called: np.ndarray  # the class that the model gives each row
 
 
-def score(model: Any, X: np.ndarray, known: np.ndarray | None = None) -> Scored:
-    """The model's answers for `X`. `known` are its scores, if it has them already."""
+def scores_of(model: Any, X: np.ndarray) -> np.ndarray:
+    """Decision values if the model has them, and else the probability of class 1."""
     margin = hasattr(model, "decision_function")
-    if known is None:
-        known = model.decision_function(X) if margin else model.predict_proba(X)[:, 1]
-    scores = np.array(known, float)
+    scores = np.array(model.decision_function(X) if margin else model.predict_proba(X)[:, 1], float)
     if scores.shape != (len(X),) or not np.isfinite(scores).all():
         raise InputError("The model did not give one finite score for each row. Check its code.")
-    return Scored(scores, (scores > (0 if margin else 0.5)).astype(np.int8))
+    return scores
+
+
+def own_threshold(model: Any) -> float:
+    return 0.0 if hasattr(model, "decision_function") else 0.5
+
+
+def called(scores: np.ndarray, threshold: float) -> Scored:
+    return Scored(scores, (scores > threshold).astype(np.int8))
 
 
 def measure(y: np.ndarray, scored: Scored) -> dict[str, float]:
     return point_metrics(y, *scored)
 
 
-def bounds(y: np.ndarray, scored: Scored, seed: int, groups: np.ndarray | None) -> dict[str, float]:
-    return intervals(y, *scored, seed, groups)
+def bounds(
+    y: np.ndarray, scored: Scored, seed: int, units: np.ndarray | None, folds: np.ndarray | None
+) -> dict[str, float]:
+    return intervals(y, *scored, seed, units, folds)
 
 
 def resampled(

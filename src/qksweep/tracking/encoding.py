@@ -16,13 +16,14 @@ from qksweep.tracking.record import LONGEST_TAG, RECORD_VERSION, Record, StoredP
 def record_tags(record: Record) -> dict[str, str]:
     """`meaning` is what qksweep reads. The others repeat parts of it, to search by in MLflow."""
     meaning = record.meaning
-    return record.tags | {
+    tags = record.tags | {
         "record_version": str(RECORD_VERSION),
-        "meaning": json.dumps(_plain(meaning), ensure_ascii=False),
         "identity": meaning.identity,
         "side": meaning.side,
-        "data_name": meaning.data_name,
+        "data_name": meaning.data_name[:LONGEST_TAG],
     }
+    tags |= _in_pieces("meaning", json.dumps(_plain(meaning), ensure_ascii=False))
+    return tags | _in_pieces("search", json.dumps(record.search) if record.search else "")
 
 
 def record_from(run: Any) -> Record:
@@ -32,7 +33,8 @@ def record_from(run: Any) -> Record:
     if tags["record_version"] == "1":
         meaning = version1.meaning_of(params, tags)
     else:
-        meaning = Meaning(**json.loads(tags.pop("meaning")))
+        meaning = Meaning(**json.loads(_pop_pieces("meaning", tags)))
+    search = json.loads(_pop_pieces("search", tags) or "[]")
     return Record(
         run.info.run_name,
         params,
@@ -42,6 +44,7 @@ def record_from(run: Any) -> Record:
         status=run.info.status if run.info.lifecycle_stage == "active" else "DELETED",
         started=run.info.start_time / 1000,
         run_id=run.info.run_id,
+        search=search,
     )
 
 
@@ -51,15 +54,13 @@ def plan_tags(plan: StoredPlan) -> dict[str, str]:
     packed = json.dumps({"command": plan.command, "runs": runs}).encode()
     text = base64.b64encode(zlib.compress(packed)).decode()
     tags = {"record_version": str(RECORD_VERSION), "command": plan.command[:LONGEST_TAG]}
-    for number, first in enumerate(range(0, len(text), LONGEST_TAG)):
-        tags[f"plan.{number:05}"] = text[first : first + LONGEST_TAG]
-    return tags | {"sweep": plan.sweep}
+    return tags | {"sweep": plan.sweep} | _in_pieces("plan", text)
 
 
 def plan_from(run: Any) -> StoredPlan:
     _require_known_version(run)
-    tags, started = run.data.tags, run.info.start_time / 1000
-    text = "".join(tags[key] for key in sorted(tags) if key.startswith("plan."))
+    tags, started = dict(run.data.tags), run.info.start_time / 1000
+    text = _pop_pieces("plan", tags)
     stored = json.loads(zlib.decompress(base64.b64decode(text)))
     runs = [
         Record(name, params, Meaning(**meaning), status="NOT RUN", started=started)
@@ -67,6 +68,19 @@ def plan_from(run: Any) -> StoredPlan:
     ]
     ended = run.info.status == "FINISHED"
     return StoredPlan(tags["sweep"], stored["command"], runs, started, ended)
+
+
+def _in_pieces(name: str, text: str) -> dict[str, str]:
+    """The tag `name`, and `name.1` and so on for what does not fit."""
+    pieces = [text[first : first + LONGEST_TAG] for first in range(0, len(text), LONGEST_TAG)]
+    return {f"{name}.{number}" if number else name: piece for number, piece in enumerate(pieces)}
+
+
+def _pop_pieces(name: str, tags: dict[str, str]) -> str:
+    pieces = [tags.pop(name, "")]
+    while piece := tags.pop(f"{name}.{len(pieces)}", ""):
+        pieces.append(piece)
+    return "".join(pieces)
 
 
 def _plain(meaning: Meaning) -> dict[str, Any]:

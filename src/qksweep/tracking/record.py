@@ -3,7 +3,8 @@
 import io
 import time
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,10 +39,36 @@ class Record:
     status: str = "FINISHED"
     started: float = field(default_factory=time.time)
     run_id: str = ""
+    search: list[dict[str, Any]] = field(default_factory=list)  # each candidate inside the run
 
     @property
     def warnings(self) -> list[str]:
         return [text for key, text in sorted(self.tags.items()) if key.startswith(WARNING)]
+
+    @property
+    def tuned(self) -> dict[str, Any]:
+        """Its tuned values, with those that it chose by itself."""
+        chosen = {key: self.params[key] for key in self.meaning.search if key in self.params}
+        return chosen | self.meaning.tuned
+
+    @cached_property
+    def candidates(self) -> list["Record"]:
+        """Its search, as if each candidate had been a run. Without a search, itself.
+
+        A candidate's validation scores are those of the inner folds, and it has no test score.
+        """
+        candidates = []
+        for tried in self.search:
+            setting, inner = tried["setting"], tried["metrics"]
+            meaning = replace(self.meaning, tuned=setting | self.meaning.tuned, search={})
+            tags = {key: text for key, text in self.tags.items() if "kernel" not in key}
+            if tried["kernel_flag"]:
+                tags["kernel_flag"] = tried["kernel_flag"]
+            metrics = inner | {key.replace("inner_", "val_"): x for key, x in inner.items()}
+            fixed = {k: v for k, v in self.params.items() if k not in self.meaning.search}
+            changed = {"params": fixed | setting, "tags": tags, "metrics": metrics}
+            candidates.append(replace(self, meaning=meaning, search=[], **changed))
+        return candidates or [self]
 
     @property
     def rows(self) -> tuple[str, ...]:

@@ -26,6 +26,7 @@ _BOOKKEEPING = {
     *("__dict__", "__weakref__", "__module__", "__doc__", "__annotations__", "__slotnames__"),
     *("__firstlineno__", "__dataclass_fields__", "__dataclass_params__", "_abc_impl"),
 }
+_GLOBAL_LOADS = ("LOAD_GLOBAL", "LOAD_NAME")
 
 
 def object_hash(source: object) -> str:
@@ -94,15 +95,18 @@ def _of_class(kind: type) -> list:
 
 def _of_function(function: FunctionType) -> list:
     code, scope = function.__code__, function.__globals__
-    read = {name: scope[name] for name in _global_names(code) if name in scope}
+    read = {name: scope[name] for name in _names(code, _GLOBAL_LOADS) if name in scope}
+    for name, module in list(read.items()):  # a module's constant can be set without editing it
+        if isinstance(module, ModuleType) and is_local(module.__name__):
+            used = _names(code, ("LOAD_ATTR", "LOAD_METHOD"))
+            read |= {f"{name}.{key}": vars(module)[key] for key in used if key in vars(module)}
     enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
     return [code, function.__defaults__, function.__kwdefaults__, vars(function), read, enclosed]
 
 
-def _global_names(code: CodeType) -> list[str]:
-    loads = ("LOAD_GLOBAL", "LOAD_NAME")
+def _names(code: CodeType, loads: tuple[str, ...]) -> list[str]:
     names = [each.argval for each in dis.get_instructions(code) if each.opname in loads]
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            names += _global_names(constant)
+            names += _names(constant, loads)
     return names

@@ -24,10 +24,22 @@ _FUNCTIONS = {
 }
 _TUNED = ("scale", "C", "model.learning_rate", "model.depth", "model.degree")
 _NONLINEAR = ("rbf_svm", "poly_svm", "boosting", "random_forest")
+_LEAST_TO_BEND = {
+    "model.depth": 2,
+    "model.degree": 2,
+    "model.trees": 10,
+    "model.learning_rate": 0.01,
+}
 _OPERATIONAL = {
     *("study", "seed", "map.path", "backend.max_bond", "backend.account", "backend.instance"),
     *("backend.budget", "backend.wait", "backend.mode", "backend.ledger"),
 }
+
+# Options that came later. A run is filed under the values that its protocol has today, so that
+# repeating its sweep replaces it; its revision says that it was made otherwise.
+_LATER = {"scaler": None, "val_share": 0.1, "test_share": 0.2, "inner": 5}
+_STANDARD = {"preparation": "robust", "validation": "auto", "calls": "learned"}
+_AS_IT_WAS_MADE = {"preparation": "plain", "validation": "holdout", "calls": "own"}
 
 
 def meaning_of(params: Mapping[str, Any], tags: Mapping[str, str]) -> Meaning:
@@ -37,6 +49,9 @@ def meaning_of(params: Mapping[str, Any], tags: Mapping[str, str]) -> Meaning:
     for key, value in params.items():
         if key not in _OPERATIONAL and key not in tuned:
             fields.get(key.partition(".")[0], fields["model"])[key] = brief(value)
+    published = params.get("protocol") in ("article", "paper")
+    later = _LATER | (_AS_IT_WAS_MADE if published else _STANDARD)
+    fields["protocol"] |= {f"protocol.{key}": value for key, value in later.items()}
     circuit = tags.get("circuit_hash", "")
     if "map.path" in params:
         fields["model"]["circuit"] = circuit
@@ -55,10 +70,22 @@ def meaning_of(params: Mapping[str, Any], tags: Mapping[str, str]) -> Meaning:
         tuned=tuned,
         replicate=fields["seeds"],
         side="classical" if params.get("map", "product") == "product" else "quantum",
-        nonlinear=params.get("model") in _NONLINEAR,
+        nonlinear=params.get("model") in _NONLINEAR
+        and all(params.get(key, least) >= least for key, least in _LEAST_TO_BEND.items()),
         metric="balanced_accuracy" if params.get("protocol") == "paper" else "roc_auc",
         circuit_hash=circuit,
         functions={group: _FUNCTIONS[group].get(name, name) for group, name in names.items()},
         revisions=revisions,
         code={group: tags.get("plugin_hash", "") for group in own},
     )
+
+
+def config_of(stored: Mapping[str, Any], params: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored config, in today's terms. It also held the options of choices that were not made."""
+    config: dict[str, Any] = {**stored, "fold": None, "choose_on": None}
+    for group in stored["choices"].keys() & stored.keys():
+        used = {"_target_", *(key.removeprefix(f"{group}.") for key in params)}
+        config[group] = {key: value for key, value in stored[group].items() if key in used}
+    if config["protocol"]["_target_"].startswith("qksweep."):
+        config["protocol"] |= _AS_IT_WAS_MADE
+    return config

@@ -14,7 +14,8 @@ from qksweep.tables.frames import Row, as_frame, distinct, pooled_row, title
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import tunings_of
 from qksweep.verdict import rules
-from qksweep.verdict.field import Entrant, Field, fields_of, split_of
+from qksweep.verdict.field import Entrant, Field, fields_of, split_names, split_of
+from qksweep.verdict.grids import strongest
 from qksweep.verdict.pair import difference_columns, pair_table
 from qksweep.verdict.remedy import Remedy
 from qksweep.verdict.scores import Paired, Scoreboard, Side
@@ -59,21 +60,32 @@ def verdict_table(study: Study, metric: str | None, margin: float = MARGIN) -> p
     for records in study.contexts():
         remarks += notes.about_tunings(tunings_of(records, metric, study.tuned))
     fields = fields_of(study, metric)
+    unmatched = [field for field in fields if not any(each.quantum for each in field.everyone)]
     for field in fields:
-        if not any(entrant.quantum for entrant in field.everyone):
-            labels = notes.some(entrant.label for entrant in field.everyone)
+        if field in unmatched:
+            continue
+        if reason := rules.refusal(field):
+            refusals.append((field, reason))
+        else:
+            full = _full_rival(field, unmatched)
+            contests.append(Contest(study, field, margin, _contested(fields), full))
+    shown_apart = [contest.full.label for contest in contests if contest.full]
+    for field in unmatched:
+        if labels := [each.label for each in field.everyone if each.label not in shown_apart]:
             features = field.everyone[0].example.params.get("features", "all")
             remarks.append(
                 f"Not compared, as no quantum model shares their rows and {features} features: "
-                f"{labels}."
+                f"{notes.some(labels)}."
             )
-        elif reason := rules.refusal(field):
-            refusals.append(_refusal(study, field, reason))
-        else:
-            contests.append(Contest(study, field, margin, _contested(fields)))
     if not contests:
         no_quantum = "No verdict: the study has no quantum model. Run qksweep -m +experiment=fair."
-        raise Unfair(refusals[-1] if refusals else no_quantum)
+        raise Unfair(_refusal(study, *refusals[-1]) if refusals else no_quantum)
+    for field, reason in refusals:
+        if all(entrant.tried == 1 for entrant in field.everyone):
+            names = notes.some(entrant.example.name for entrant in field.everyone)
+            remarks.append(f"Not compared, as they are untuned trial runs: {names}.")
+        else:
+            remarks.append(_refusal(study, field, reason))
 
     rows = [row for contest in contests for row in contest.rows()]
     remarks += [remark for contest in contests for remark in contest.remarks()]
@@ -81,13 +93,19 @@ def verdict_table(study: Study, metric: str | None, margin: float = MARGIN) -> p
         remarks.append(f"There are {count} comparisons, each corrected for that number.")
     verdicts = [row["conclusion"] for row in rows if row["primary"]]
     shown = ["quantum", "rival", "quantum_score", "rival_score", "difference", "verdict"]
-    return as_frame(rows, shown, [*remarks, *refusals, *verdicts])
+    return as_frame(rows, shown, [*remarks, *verdicts])
 
 
 class Contest:
-    """The quantum side of one field against its classical side."""
+    """The quantum side of one field against its classical side.
 
-    def __init__(self, study: Study, field: Field, margin: float, contests: int) -> None:
+    `full` is a rival with all rows and columns. It is shown, but has no say in the verdict.
+    """
+
+    def __init__(
+        self, study: Study, field: Field, margin: float, contests: int, full: Entrant | None = None
+    ) -> None:
+        self.full = full
         self.study, self.field, self.margin, self.contests = study, field, margin, contests
         self.board = Scoreboard(study, field.entrants)
 
@@ -108,6 +126,11 @@ class Contest:
         paired = self._paired(quantum, rivals, self.contests)
         verdict, reason = self.verdict
         row = self._row(quantum, rivals, paired) | {"verdict": verdict, "primary": True}
+        if self.full:
+            runs = [tuning.chosen for tuning in self.full.tunings]
+            scores = [run.metrics[f"test_{self.board.metric}"] for run in runs]
+            row |= {"full_rival": self.full.label, "full_score": sum(scores) / len(scores)}
+            row["full_run_ids"] = [run.run_id for run in runs]
         yield row | {"conclusion": self._conclusion(row, reason), "remedy": self._remedy or None}
 
     @cached_property
@@ -126,6 +149,7 @@ class Contest:
             for tied, count in Counter(map(" = ".join, Side.of(side).ties)).items():
                 where = counted(count, "split")
                 yield f"Tied on validation rows in {where}, so the {name} side averages {tied}."
+        yield from rules.ways_out(self.field)
         if self._remedy:
             yield FILL + self._remedy
 
@@ -218,11 +242,31 @@ class Contest:
             f"({', '.join(row['quantum_models'])}), and the classical side among "
             f"{row['rival_settings']} ({', '.join(row['rival_models'])}).",
         ]
+        if self.full:
+            lead = row["full_score"] - max(row["quantum_score"], row["rival_score"])
+            cost = f", so shrinking the problem has cost {lead:.3f}" if lead > self.margin else ""
+            sentences.append(
+                f"Apart from the verdict, {self.full.label} on all rows and columns scores "
+                f"{row['full_score']:.3f}, against {row['quantum_score']:.3f} (quantum) and "
+                f"{row['rival_score']:.3f} (classical){cost}."
+            )
         if left_out := _left_out(self.field):
             sentences.append(f"Left out as incomplete: {left_out}.")
         if self.study.filters:
             sentences.append(f"Only runs with {' and '.join(self.study.filters)} are counted.")
         return " ".join(sentences)
+
+
+def _full_rival(field: Field, others: list[Field]) -> Entrant | None:
+    """The strongest model with `inputs=full` that ran on the same splits, before subsampling."""
+    wanted = {(seed, fold) for seed, _, fold in field.splits}
+    entrants = [each for other in others if other.key[0] == field.key[0] for each in other.everyone]
+    complete = []
+    for entrant in (each for each in entrants if each.example.params["inputs"] == "full"):
+        splits = [split for split in entrant.splits if (split[0], split[2]) in wanted]
+        if len(splits) == len(wanted):
+            complete.append(entrant.on(splits))
+    return strongest(complete) if complete else None
 
 
 def _says_better(study: Study, field: Field, margin: float, contests: int) -> bool:
@@ -243,9 +287,8 @@ def _contested(fields: list[Field]) -> int:
 
 def _left_out(field: Field) -> str:
     lost = {split_of(each.run) for each in field.lost}
-    seeds = sorted({seed for seed, _ in (field.all_splits | lost) - set(field.splits)})
     fielded = {entrant.label for entrant in field.entrants}
-    items = [f"seed {', '.join(map(str, seeds))}"] if seeds else []
+    items = split_names((field.all_splits | lost) - set(field.splits))
     items += [entrant.label for entrant in field.everyone if entrant.label not in fielded]
     items += [each.run.name for each in field.lost if split_of(each.run) in field.splits]
     return notes.some(items)
@@ -256,4 +299,5 @@ def _refusal(study: Study, field: Field, reason: str) -> str:
         reason += f"; {next(rules.gaps(field))}"
     if study.filters:
         return f"No verdict with {' and '.join(study.filters)}: {reason}. Leave the filter out."
-    return f"No verdict: {reason}. {FILL}{Remedy(study, field).for_refusal()}"
+    remedy = FILL + Remedy(study, field).for_refusal()
+    return " ".join([f"No verdict: {reason}.", *rules.ways_out(field), remedy])

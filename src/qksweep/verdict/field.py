@@ -1,5 +1,6 @@
 """Who is compared with whom, on which splits, and what had to be left out."""
 
+import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,7 @@ from qksweep.tables.study import Study
 from qksweep.tables.tuning import CODE, Tuning, model_of, setting_of, tunings_of
 from qksweep.tracking.record import Record
 
-Split = tuple[int, int]  # the seeds that draw the rows
+Split = tuple[int, int, int]  # the two seeds that draw the rows, and the outer fold or -1
 
 
 @dataclass(eq=False)
@@ -37,9 +38,13 @@ class Entrant:
         return self.example.meaning.side == "quantum"
 
     @property
+    def users_own(self) -> bool:
+        return "model" in self.example.meaning.code
+
+    @property
     def tried(self) -> int:
         """How many settings it had to choose among, on the split where it had fewest."""
-        return min(len(tuning.runs) for tuning in self.tunings)
+        return min(len(tuning.tried) for tuning in self.tunings)
 
     def on(self, splits: Collection[Split]) -> "Entrant":
         return Entrant(self.label, {split: self.splits[split] for split in splits})
@@ -114,7 +119,7 @@ class Field:
         Each is a run of the candidate, and a run on the split that lacks it. A split that is left
         out and on which nothing was tuned holds only trial runs, and is not counted.
         """
-        tuned = {s for e in self.everyone for s, ts in e.splits.items() if len(ts[0].runs) > 1}
+        tuned = {s for e in self.everyone for s, ts in e.splits.items() if len(ts[0].tried) > 1}
         counted = sorted({*self.splits, *tuned}) or sorted(self.runs)
         classical, quantum = {}, {}
         for split in counted:
@@ -145,11 +150,14 @@ class Field:
         and even if it is lost; a classical one only if it ran on every split."""
         if not all(entrant.quantum for entrant in side):
             return sum(entrant.tried for entrant in side)
-        runs = [run for entrant in side for tuning in entrant.tunings for run in tuning.runs]
+        runs = [run for entrant in side for tuning in entrant.tunings for run in tuning.tried]
         lost = [each.run for each in self.lost if each.run.meaning.side == "quantum"]
         count = len({(model_of(run, self.tuned), setting_of(run, self.tuned)) for run in runs})
         if len(side) == len(self.quantum):
-            count += len({self.candidate(run) for run in lost if not self._ran_somewhere(run)})
+            absent = {self.candidate(run): run for run in lost if not self._ran_somewhere(run)}
+            count += sum(
+                math.prod(map(len, run.meaning.search.values())) for run in absent.values()
+            )
         return count
 
     def candidate(self, run: Record) -> tuple:
@@ -209,7 +217,18 @@ def entrants_of(tunings: Iterable[Tuning]) -> list[Entrant]:
 
 def split_of(run: Record) -> Split:
     seeds = run.meaning.replicate
-    return seeds["seeds.split"], seeds.get("seeds.subsample", seeds["seeds.split"])
+    split = seeds["seeds.split"]
+    return split, seeds.get("seeds.subsample", split), seeds.get("fold", -1)
+
+
+def split_names(splits: Iterable[Split]) -> list[str]:
+    """Such as "seed 1, 2", or "seed 0 fold 3, 4"."""
+    ordered = sorted(set(splits))
+    whole = dict.fromkeys(str(seed) for seed, _, fold in ordered if fold < 0)
+    names = [f"seed {', '.join(whole)}"] if whole else []
+    for seed, own in grouped((s for s in ordered if s[2] >= 0), lambda split: split[0]).items():
+        names.append(f"seed {seed} fold {', '.join(str(fold) for *_, fold in own)}")
+    return names
 
 
 def _has_both_sides(entrants: Iterable[Entrant]) -> bool:

@@ -7,10 +7,15 @@ import numpy as np
 
 from qksweep.content import grouped
 from qksweep.tables.tuning import tuned_values
+from qksweep.tracking.record import Record
 from qksweep.verdict.field import Entrant
 
 RISE = 0.005  # a smaller gain in the validation score is a plateau
 STEP = 2  # the gain is measured over at least this factor, so a fine grid cannot hide it
+
+# How far a grid of a built-in model can go. What a user's own options allow is not known.
+HIGHEST = {"scale": 1e6, "C": 1e9, "model.learning_rate": 1, "model.trees": 10_000}
+HIGHEST |= {"model.depth": 1000, "model.degree": 1000}
 
 
 @dataclass(frozen=True)
@@ -29,19 +34,30 @@ def strongest(entrants: Sequence[Entrant]) -> Entrant:
     return max(entrants, key=score)
 
 
+def main_rival(rivals: Sequence[Entrant]) -> Entrant | None:
+    """The strongest that is tuned and non-linear, and a built-in one if there is such."""
+    serious = [each for each in rivals if is_tuned_nonlinear(each)]
+    built_in = [each for each in serious if not each.users_own]
+    return strongest(built_in or serious) if serious else None
+
+
 def is_tuned_nonlinear(entrant: Entrant) -> bool:
     """A kernel must have tried several scales, and one at which it is neither nearly constant
     nor nearly the identity. Elsewhere it is a linear model, or none."""
-    if not entrant.example.meaning.nonlinear or entrant.tried < 2:
+    if any(sum(run.meaning.nonlinear for run in each.tried) < 2 for each in entrant.tunings):
         return False
     if any(len(tuning.scales) == 1 for tuning in entrant.tunings):
         return False
-    return any("kernel_flag" not in run.tags for each in entrant.tunings for run in each.runs)
+    return any("kernel_flag" not in run.tags for each in entrant.tunings for run in each.tried)
 
 
 def searches_c(entrant: Entrant) -> bool:
-    rules = ([isinstance(run.params.get("C"), str) for run in t.runs] for t in entrant.tunings)
-    return all(map(any, rules))
+    """Whether it chose C on its training rows, by a rule or among a list."""
+
+    def chooses(run: Record) -> bool:
+        return isinstance(run.params.get("C"), str) or "C" in run.meaning.search
+
+    return all(any(map(chooses, tuning.runs)) for tuning in entrant.tunings)
 
 
 def rising_edges(entrant: Entrant, tuned: Collection[str]) -> list[Edge]:
@@ -53,8 +69,9 @@ def rising_edges(entrant: Entrant, tuned: Collection[str]) -> list[Edge]:
             continue
         values = sorted(profile)
         for edge, upwards in ((values[0], False), (values[-1], True)):
-            at_natural_limit = not upwards and (edge == 0 or (edge == 1 and type(edge) is int))
-            if not at_natural_limit and _rises_to(edge, profile):
+            lowest = 1 if type(edge) is int else 0
+            at_limit = edge >= HIGHEST.get(setting, np.inf) if upwards else 0 <= edge <= lowest
+            if not at_limit and _rises_to(edge, profile):
                 edges.append(Edge(setting, edge, upwards))
     return edges
 
@@ -63,7 +80,7 @@ def _profile(entrant: Entrant, setting: str, tuned: Collection[str]) -> dict[flo
     """For each value that every split tried, the mean of the best validation scores there."""
     best: dict[float, list[float]] = {}
     for tuning in entrant.tunings:
-        by_value = grouped(tuning.runs, lambda run: _number(tuned_values(run, tuned).get(setting)))
+        by_value = grouped(tuning.tried, lambda run: _number(tuned_values(run, tuned).get(setting)))
         for value, runs in by_value.items():
             if value is not None:
                 best.setdefault(value, []).append(max(map(tuning.validation, runs)))

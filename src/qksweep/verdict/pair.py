@@ -12,7 +12,7 @@ from qksweep.tables.frames import Row, as_frame, pooled_row, title
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import model_of, tunings_of
 from qksweep.tracking.record import Record
-from qksweep.verdict.field import Entrant, entrants_of, split_of, tuned_in_verdicts
+from qksweep.verdict.field import Entrant, entrants_of, split_names, split_of, tuned_in_verdicts
 from qksweep.verdict.scores import Paired, Scoreboard, Side
 
 
@@ -33,8 +33,8 @@ def pair_table(study: Study, metric: str | None, pair: Sequence[str]) -> pd.Data
         if found[0] and found[1]:
             splits = _shared_splits(study, found[0], found[1], pair)
             if unpaired := {*found[0].splits, *found[1].splits} - set(splits):
-                seeds = ", ".join(str(seed) for seed, _ in sorted(unpaired))
-                remarks.append(f"Left out, as one of the two is incomplete there: seed {seeds}.")
+                names = notes.some(split_names(unpaired))
+                remarks.append(f"Left out, as one of the two is incomplete there: {names}.")
             if splits:
                 rows.append(_row(study, [found[0].on(splits), found[1].on(splits)], pair))
     if not rows:

@@ -15,7 +15,7 @@ from qksweep.tracking import record as formats
 from qksweep.tracking.record import Record
 from qksweep.verdict import rules
 from qksweep.verdict.field import Entrant, Field, split_of
-from qksweep.verdict.grids import Edge, is_tuned_nonlinear, rising_edges, searches_c, strongest
+from qksweep.verdict.grids import HIGHEST, Edge, main_rival, rising_edges, searches_c, strongest
 
 RIVAL = "rbf_svm"
 WIDE_SCALES = (0.01, 30)  # from a linear kernel to one that memorises
@@ -73,16 +73,16 @@ class Remedy:
         field = self.field
         added = len(self._wanted) // len(self._on_every_split)  # so far, all are quantum
         lacking = math.ceil((field.choices(self._quantum) + added) / rules.IMBALANCE)
-        serious = [each for each in field.rivals if is_tuned_nonlinear(each)]
-        if serious:
-            self._widen(strongest(serious))
+        main = main_rival(field.rivals)
+        if main and not main.users_own:
+            self._widen(main)
             lacking -= field.choices(field.rivals)
         with_c = [each for each in field.rivals if "C" in each.example.params]
         c_untuned = self._c_rule and with_c and not any(map(searches_c, with_c))
-        if lacking > 0 or not serious or c_untuned:
+        if lacking > 0 or c_untuned:
             example = self._quantum[0].example
             penalty = self._c_rule or example.params.get("C", 1.0)
-            tried = {scale for each in serious for t in each.tunings for scale in t.scales}
+            tried = {scale for each in field.rivals for t in each.tunings for scale in t.scales}
             for scale in _spread(*WIDE_SCALES, max(lacking + len(tried), FEWEST_SCALES)):
                 self._want(example, {"model": RIVAL, "scale": scale, "C": penalty})
 
@@ -93,15 +93,16 @@ class Remedy:
         if entrant.quantum and len(entrant.tunings[0].scales) == 1:
             for scale in _spread(0.001, 3, FEWEST_SCALES):
                 self._want(example, {"scale": scale} | rule)
+        known = ("scale", "C") if entrant.quantum else HIGHEST
         for edge in rising_edges(entrant, self.field.tuned):
-            for value in _beyond(edge):
+            for value in _beyond(edge) if edge.setting in known else ():
                 self._want(example, {edge.setting: value})
 
     @property
     def _c_rule(self) -> str:
         """The rule by which some model chose C, if any did."""
         runs = (run for runs in self.field.runs.values() for run in runs.values())
-        penalties = (run.params.get("C") for run in runs)
+        penalties = ("cv_auc" if "C" in r.meaning.search else r.params.get("C") for r in runs)
         return min((rule for rule in penalties if isinstance(rule, str)), default="")
 
     @property
@@ -115,11 +116,18 @@ class Remedy:
         """`like` with `changes`, on the splits of the runs `on`, or else on all that count."""
         settings = self._settings(like)
         if "model" in changes:
-            kept = ("study", "data", "protocol", "inputs", *SIZES)
-            settings = {k: v for k, v in settings.items() if k.partition(".")[0] in kept}
+            kept = ("study", "data", "protocol", "inputs", "choose_on", *SIZES)
+            groups = {key: key.removeprefix("tune.").partition(".")[0] for key in settings}
+            settings = {key: value for key, value in settings.items() if groups[key] in kept}
+        for key in changes:
+            settings.pop(f"tune.{key}", None)
         for run in on or self._on_every_split:
             seed = run.params["seed"]
-            own = {key: value for key, value in run.meaning.replicate.items() if value != seed}
+            own = {
+                key: value
+                for key, value in run.meaning.replicate.items()
+                if key == "fold" or value != seed
+            }
             self._wanted.append((like, settings | changes | {"seed": seed} | own))
 
     def _settings(self, run: Record) -> Settings:
@@ -128,11 +136,8 @@ class Remedy:
         settings = {}
         for key, value in run.params.items():
             group, _, option = key.partition(".")
-            if (
-                value is not None
-                and group not in ("seed", "seeds")
-                and (key, value) != ("folds", 0)
-            ):
+            unset = value is None or (key, value) == ("folds", 0)
+            if not (unset or group in ("seed", "seeds", "fold") or key in run.meaning.search):
                 settings[key] = config[group].get(option, value) if option else value
         return settings
 
@@ -152,7 +157,7 @@ class Remedy:
     def _origin(self, wanted: tuple[Record, Settings]) -> tuple[tuple, tuple]:
         run, settings = wanted
         config = self._config(run)
-        given = [g for g in formats.given_groups(config) if settings.get(g) == run.params[g]]
+        given = [g for g in formats.given_groups(config) if settings.get(g) == run.params.get(g)]
         return tuple(config["config_dirs"]), tuple(given)
 
 
@@ -174,8 +179,9 @@ def _spread(low: float, high: float, count: int) -> list[float]:
 
 
 def _beyond(edge: Edge) -> list[float]:
+    power, highest = 1 if edge.upwards else -1, HIGHEST[edge.setting]
     if type(edge.value) is int:
-        factors = [2, 4, 8] if edge.upwards else [1 / 2, 1 / 4, 0]
-        return sorted({max(round(edge.value * factor), 1) for factor in factors})
-    power = 1 if edge.upwards else -1
-    return [float(f"{edge.value * factor**power:.3g}") for factor in (3, 10, 30, 100, 300)]
+        values = [max(round(edge.value * factor**power), 1) for factor in (2, 4, 8)]
+        return sorted({min(value, int(highest)) for value in values})
+    floats = [float(f"{edge.value * factor**power:.3g}") for factor in (3, 10, 30, 100, 300)]
+    return sorted({min(value, float(highest)) for value in floats})

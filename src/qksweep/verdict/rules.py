@@ -1,11 +1,12 @@
 """When no verdict can be given, and when one that the scores suggest is withheld."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from qksweep.spec.text import counted
 from qksweep.tables.notes import some
 from qksweep.verdict.field import Entrant, Field, Split, split_of
-from qksweep.verdict.grids import is_tuned_nonlinear, rising_edges, searches_c, strongest
+from qksweep.verdict.grids import main_rival, rising_edges, searches_c, strongest
 
 IMBALANCE = 2  # the quantum side may choose among at most this many times the rivals' settings
 
@@ -32,9 +33,23 @@ def refusal(field: Field) -> str:
 def gaps(field: Field) -> Iterator[str]:
     """A run that is missing might have been the classical side's best."""
     if lost := field.missing:
-        yield f"{counted(len(lost), 'planned run')} did not finish or is deleted"
+        states = Counter(each.run.status.lower() for each in lost)
+        listed = ", ".join(f"{count} {state}" for state, count in sorted(states.items()))
+        yield f"the study lacks {counted(len(lost), 'planned run')} ({listed})"
     if field.holes:
         yield f"not every model ran on every split ({some(run.name for run, _ in field.holes)})"
+
+
+def ways_out(field: Field) -> Iterator[str]:
+    """For missing runs that repeating their sweep may not bring back."""
+    lost = [each.run for each in field.missing]
+    if errors := [run.tags["error"] for run in lost if "error" in run.tags]:
+        yield (
+            f"Runs failed with: {errors[0]} Mend that before you repeat their sweep. If they "
+            "cannot run at all, sweep the others into another study."
+        )
+    if any(run.status == "DELETED" and run.meaning.code for run in lost):
+        yield "If the code of deleted runs has changed since, restore them in MLflow instead."
 
 
 def unfinished_extension(field: Field) -> set[Split]:
@@ -54,9 +69,9 @@ def unfinished_extension(field: Field) -> set[Split]:
 
 def unequal_tuning(field: Field, quantum: Sequence[Entrant]) -> Iterator[str]:
     """Why a lead of `quantum` over the rivals might come from tuning alone."""
-    if not (serious := [each for each in field.rivals if is_tuned_nonlinear(each)]):
+    if (best := main_rival(field.rivals)) is None:
         yield "no classical rival is both non-linear and tuned over a range where it bends"
-    elif edges := rising_edges(best := strongest(serious), field.tuned):
+    elif edges := rising_edges(best, field.tuned):
         places = ", ".join(f"{edge.setting}={edge.value:g}" for edge in edges)
         yield f"the score of {best.label} is still rising at the edge of its grid ({places})"
     ours, theirs = field.choices(quantum), field.choices(field.rivals)
@@ -69,6 +84,7 @@ def undertuned(field: Field, quantum: Sequence[Entrant]) -> str:
     best = strongest(quantum)
     if max(each.tried for each in quantum) >= max(each.tried for each in field.rivals):
         return ""
-    if len(best.tunings[0].scales) == 1 or rising_edges(best, field.tuned):
+    rising = [edge for edge in rising_edges(best, field.tuned) if edge.setting in ("scale", "C")]
+    if rising or len(best.tunings[0].scales) == 1:
         return f"{best.label} was tuned less than its rivals, and may gain from a wider grid"
     return ""

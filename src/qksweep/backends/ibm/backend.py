@@ -56,7 +56,10 @@ class Sampler(Backend):
 
     def cost(self, work: Work) -> list[Demand]:
         if work.fits > 1:
-            raise InputError("folds would multiply the QPU time. Use folds=0 with this backend.")
+            raise InputError(
+                f"Cross-validation would multiply the QPU time by {work.fits}. With this backend, "
+                "use folds=0 protocol=standard protocol.validation=holdout, and no tune."
+            )
         rehearsal = _Rehearsal(self)
         work.perform(rehearsal)
         return rehearsal.demands
