@@ -1,10 +1,9 @@
 """How often `compare` says "better", over whole simulated studies.
 
-    python benchmarks/calibration.py [STUDIES]
+    python benchmarks/calibration.py [STUDIES] [CASE ...]
 
 Each study draws new data and goes through the same run and verdict code as a user's, with the
-records kept in memory. It has 5 seeds and 6 scales. It is judged whole, and again with a tenth of
-its runs lost at random.
+records kept in memory. It is judged whole, and again with a tenth of its runs lost at random.
 """
 
 import os
@@ -33,7 +32,7 @@ from qksweep.tables.study import Study
 from qksweep.tracking.record import Record, StoredPlan
 from qksweep.verdict.compare import Unfair, verdict_table
 
-ROWS, FEATURES = 400, 4
+ROWS, FEATURES = 300, 4
 SCALES = [0.03, 0.1, 0.4, 1.0, 2.5, 8.0]
 LOST = 0.1
 
@@ -41,13 +40,30 @@ LOST = 0.1
 def shuffled(rng):
     """Real features, with labels that mean nothing."""
     X, y = load_breast_cancer(return_X_y=True)
-    return qksweep.Dataset(X, rng.permutation(y))
+    rows = rng.choice(len(y), ROWS, replace=False)
+    return qksweep.Dataset(X[rows, :10], rng.permutation(y[rows]))
+
+
+def imbalanced(rng):
+    """A tenth are positive, by a linear rule. Logistic regression is the true model."""
+    X = rng.normal(size=(ROWS, FEATURES))
+    signal = X.sum(axis=1) + rng.logistic(size=ROWS)
+    return qksweep.Dataset(X, signal > np.quantile(signal, 0.9))
+
+
+def grouped(rng):
+    """Four near-copies of each patient, whose label follows a linear rule."""
+    patients = np.arange(ROWS) // 4
+    X = rng.normal(size=(ROWS // 4, FEATURES))
+    y = X.sum(axis=1) + rng.logistic(size=len(X)) > 0
+    rows = X[patients] + 0.05 * rng.normal(size=(ROWS, FEATURES))
+    return qksweep.Dataset(rows, y[patients], groups=patients)
 
 
 def symmetric(rng):
     """Labels depend alike on two halves of the features. See `half`."""
     X = rng.normal(size=(ROWS, FEATURES))
-    return qksweep.Dataset(X, X.sum(axis=1) + rng.normal(size=ROWS) > 0)
+    return qksweep.Dataset(X, X.sum(axis=1) + rng.normal(size=ROWS) > 0, published_order=True)
 
 
 def half(scale, C, seed, side):
@@ -72,29 +88,43 @@ def engineered(rng):
     X = np.vstack([X, -X])
     K = qksweep.fidelity_kernel(qksweep.feature_map("custom", FEATURES), X)
     signal = K @ rng.normal(size=len(X))
-    return qksweep.Dataset(X, signal > np.median(signal))
+    return qksweep.Dataset(X, signal > np.median(signal), published_order=True)
 
 
+FAIR = {"experiment": "fair"}
+SEEDS = {"scale": SCALES, "seed": range(5)}  # the standard split, tuned across runs
+HALVES = {"model": [first_half, second_half]}
 KERNELS = {"model": ["qsvm", "rbf_svm", "poly_svm"], "map": ["zz", "custom"]}
 CASES = {
-    "shuffled": (shuffled, KERNELS),
-    "symmetric": (symmetric, {"model": [first_half, second_half]}),
-    "engineered": (engineered, KERNELS),
+    "shuffled": (shuffled, FAIR),
+    "imbalanced": (imbalanced, FAIR),
+    "grouped": (grouped, FAIR),
+    "engineered": (engineered, FAIR),
+    "symmetric": (symmetric, HALVES | {"protocol": "nested", "tune": {"scale": SCALES}}),
+    "symmetric-seeds": (symmetric, HALVES | SEEDS),
+    "engineered-seeds": (engineered, KERNELS | SEEDS),
 }
 
 
 @cache
 def specs_of(case):
-    call = Call(data="table", features=FEATURES, scale=SCALES, seed=range(5), **CASES[case][1])
-    return list({str(spec.params): spec for spec in call.specs(Listener())}.values())
+    """Without the rival on all columns, which has no say in the verdict."""
+    specs = Call(data="table", features=FEATURES, **CASES[case][1]).specs(Listener())
+    matched = (spec for spec in specs if spec.settings.inputs == "matched")
+    return list({str(spec.params): spec for spec in matched}.values())
 
 
 def run_study(specs, data):
     source = Component("data", "made", Given("made", lambda: data, data), {})
     sweep = Sweep("calibration")
-    specs = [replace(spec, parts={**spec.parts, "data": source}) for spec in specs]
-    specs.sort(key=lambda spec: spec.settings.seed)
-    return [replace(evaluate(Run(spec, sweep)), run_id=uuid.uuid4().hex) for spec in specs]
+
+    def on_data(spec):
+        candidates = [on_data(each) for each in spec.candidates]
+        return replace(spec, parts={**spec.parts, "data": source}, candidates=candidates)
+
+    runs = [each for spec in specs for each in Run(on_data(spec), sweep).on_each_fold()]
+    runs.sort(key=lambda run: (run.settings.seed, run.settings.fold or 0))
+    return [replace(evaluate(run), run_id=uuid.uuid4().hex) for run in runs]
 
 
 def judge(records, plan):
@@ -119,8 +149,8 @@ if __name__ == "__main__":
     os.environ["NUMBA_NUM_THREADS"] = "1"
     studies = int(sys.argv[1]) if sys.argv[1:] else 200
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        for case in CASES:
-            count = max(studies // 10, 1) if case == "engineered" else studies
+        for case in sys.argv[2:] or CASES:
+            count = max(studies // 10, 1) if "engineered" in case else studies
             results = list(pool.map(verdicts, [case] * count, range(count)))
             for state in results[0]:
                 tally = dict(Counter(result[state] for result in results))

@@ -79,6 +79,7 @@ model:
   trees: ${default_of:model.trees}
   learning_rate: ${default_of:model.learning_rate}
   depth: ${default_of:model.depth}
+  rounds: ${default_of:model.rounds}
   degree: ${default_of:model.degree}
   column: ${default_of:model.column}
 backend:

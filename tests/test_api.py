@@ -1,5 +1,6 @@
 import json
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from support import ask, refusal, rows, run
+from support import ask, client, refusal, rows, run
 
 import qksweep
 from qksweep import InputError, query
@@ -95,6 +96,31 @@ def test_a_printed_python_remedy_works(folder):
     assert query.compare().iloc[-1]["rival_score"] > 0.9
 
 
+@pytest.mark.parametrize("way", ["deleted", "failed"])
+def test_a_lost_estimator_is_not_made_up_for_by_another_of_its_class(folder, way):
+    def sweep(**settings):
+        return qksweep.sweep(FRAME, "kind", features=2, seed=[1, 2], **settings)
+
+    sweep(model=["qsvm", "rbf_svm"], map="iqp", scale=[0.1, 0.5, 2])
+    kernels = ["rbf" if way == "deleted" else "no such kernel", "linear"]
+    with warnings.catch_warnings(action="ignore"):
+        table = sweep(model=[make_pipeline(SVC(kernel=kernel)) for kernel in kernels])
+    for run_id in table["run_id"][table["test_roc_auc"] > 0.8]:
+        client().delete_run(run_id)
+    with pytest.raises(InputError, match=rf"lacks 2 planned runs \(2 {way}\)"):
+        query.compare()
+
+
+def test_a_modules_constant_is_part_of_a_function(folder, monkeypatch):
+    (folder / "knobs.py").write_text("C = 1.0")
+    monkeypatch.syspath_prepend(folder)
+    scope = {"SVC": SVC, "__name__": "__main__"}
+    exec("import knobs\ndef model(): return SVC(C=knobs.C)", scope)
+    first = qksweep.sweep((X, y), features=2, model=scope["model"])["run_id"].item()
+    scope["knobs"].C = 0.001
+    assert qksweep.sweep((X, y), features=2, model=scope["model"])["run_id"].item() != first
+
+
 def test_a_failure_is_a_warning_and_a_row(folder):
     def broken(scale):
         return SVC(C=scale - 1)
@@ -172,18 +198,20 @@ def notebook(folder, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(folder / "ipython"))
 
     def session(*cells):
-        manager, client = start_new_kernel(120, "own")
+        manager, kernel_client = start_new_kernel(120, "own")
         try:
             for cell in cells:
                 messages = []
-                reply = client.execute_interactive(cell, output_hook=messages.append, timeout=240)
+                reply = kernel_client.execute_interactive(
+                    cell, output_hook=messages.append, timeout=240
+                )
                 assert reply["content"]["status"] == "ok", reply["content"]
                 texts = {"stdout": "", "stderr": ""}
                 for content in (m["content"] for m in messages if m["msg_type"] == "stream"):
                     texts[content["name"]] += content["text"]
                 yield "".join(texts.values()), json.loads(texts["stdout"].splitlines()[-1])["data"]
         finally:
-            client.stop_channels()
+            kernel_client.stop_channels()
             manager.shutdown_kernel(now=True)
 
     return session

@@ -16,7 +16,8 @@ hydra:
         map: zz,iqp
         +tune.scale: *scales
       - model: boosting
-        +tune.model.learning_rate: "[0.003,0.01,0.03,0.1,0.3,1]"
+        model.learning_rate: 0.2
         +tune.model.depth: "[1,3]"
+        +tune.model.rounds: "[2,5,12,25,50,100]"
       - model: logreg,column
-      - {model: boosting, model.depth: 6, inputs: full, closed: true}
+      - {model: boosting, inputs: full, closed: true, model.depth: 6, model.learning_rate: 0.2, model.rounds: 50}

@@ -194,7 +194,6 @@ def test_a_test_file_and_a_split_column_agree(frame, read, read_pair):
         assert read(frame.assign(**{name: [no] * 60 + [yes] * 20}), split=name).hash == data.hash
 
 
-@pytest.mark.skip(reason="needs the field Dataset.validation")
 def test_a_split_column_marks_validation_rows(frame, read):
     data = read(frame.assign(set=["train", "train", "Dev", "test"] * 20), split="set")
     np.testing.assert_array_equal(data.validation, np.arange(80) % 4 == 2)

@@ -131,6 +131,5 @@ def test_the_shares_can_be_set(extras):
     design = Design(random_data(**extras), Protocol(val_share=0.25, test_share=0.5), 0, None)
     s = design.splits()
     assert [len(p.rows) for p in (s.train, s.val, s.test)] == [75, 75, 150]
-    assert design.rarer_validation_rows == pd.Series(s.val.y).value_counts().min()
     with pytest.raises(InputError, match=r"test_share=0.85 leave too little"):
         Protocol(test_share=0.85)

@@ -116,7 +116,13 @@ def test_no_feature_value_is_stored(frame, folder):
     frame.assign(constant=1).to_csv("t.csv", index=False)
     source = ("data=table", "data.path=t.csv", "data.target=outcome", "features=5")
     run("-m", *source, "model=qsvm,column,logreg")
-    assert {r["train_size"] for r in rows("runs")} == {56}
+    # Nor in other units: a score that is linear in a column is that column.
+    (column,) = rows("runs", "model=column")
+    (path,) = folder.glob(f"mlruns/*/{column['run_id']}/artifacts/predictions.csv")
+    kept = pd.read_csv(path).query("split == 'train'")
+    age = frame["age"].to_numpy()[kept["row"]]
+    assert list(np.argsort(kept["score"].to_numpy())) == list(np.argsort(age))
+    assert np.corrcoef(kept["score"], age)[0, 1] < 0.995
     stored = b"".join(
         p.read_bytes() for p in folder.rglob("*") if p.is_file() and p.name != "t.csv"
     )

@@ -10,10 +10,11 @@ from sklearn.preprocessing import scale
 
 from qksweep import QuantumSVC
 from qksweep.models.baselines import Column, Logistic, random_forest
-from qksweep.models.calls import learn_threshold, own_threshold, scores_of
+from qksweep.models.calls import learn_threshold
 from qksweep.models.kernel_svc import RbfSVC
 from qksweep.models.threshold import break_even
 from qksweep.models.variational import VariationalClassifier
+from qksweep.tasks.binary import own_threshold, scores_of
 
 MODELS = {
     "nearly constant kernel": partial(RbfSVC, 1e-4),

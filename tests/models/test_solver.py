@@ -91,7 +91,7 @@ def test_a_ranking_by_rounding_errors_is_not_reported():
 def test_the_path_equals_separate_fits(model):
     X, y = table(3)
     y = np.array(["no", "yes"])[y]
-    path = clone(model).scores_along_c(X[:100], y[:100], X[100:], C_GRID)
+    path = clone(model).scores_along_c(X[:100], y[:100], X[100:], C_GRID).held_out
     for C, found in zip(C_GRID, path, strict=True):
         expected = clone(model).set_params(C=C).fit(X[:100], y[:100]).decision_function(X[100:])
         np.testing.assert_allclose(found, expected, atol=1e-3 * expected.std(), rtol=0)

@@ -56,6 +56,12 @@ CASES = {
     },
     **{f"backend={name}": {"backend": name} for name in ("exact", "shots", "mps")},
     **{f"protocol={name}": {"protocol": name} for name in ("standard", "article", "paper")},
+    "protocol=nested": {
+        "protocol": "nested",
+        "fold": 1,
+        "tune": {"scale": [0.1, 1]},
+        "C": "cv_auc",
+    },
     "backend=ibm_fake": {"backend": "ibm_fake", "train_rows": 4, "val_rows": 4, "test_rows": 4},
     "inputs=full": {"inputs": "full", "model": "logreg", "folds": 2},
     "data=breast_cancer": {"data": "breast_cancer", "val_rows": 57},
@@ -110,6 +116,13 @@ def test_one_identity_is_pinned():
         "data": "dataset",
         "protocol": "standard",
         "protocol.reduce": "anova",
+        "protocol.scaler": None,
+        "protocol.preparation": "robust",
+        "protocol.val_share": 0.1,
+        "protocol.test_share": 0.2,
+        "protocol.validation": "auto",
+        "protocol.inner": 5,
+        "protocol.calls": "learned",
         "inputs": "matched",
         "folds": 0,
         "decimals": None,
@@ -135,14 +148,14 @@ def test_one_identity_is_pinned():
         "model function": "QuantumSVC",
         "map function": "custom",
         "backend function": "Exact",
+        "scoring revision": 2,
         "data revision": 1,
-        "protocol revision": 1,
-        "model revision": 1,
+        "protocol revision": 2,
+        "model revision": 2,
         "map revision": 1,
         "backend revision": 1,
-        "scoring revision": 1,
     }
-    assert meaning.identity == "184ab59ce6c3bfdc5951b93c7b6473eb"
+    assert meaning.identity == "4fc7c977935d3b31a6c6997b492bd21f"
 
 
 def test_only_what_changes_results_changes_the_identity():

@@ -34,9 +34,18 @@ def test_stores_of_released_versions_open_whole(tmp_path, monkeypatch, archive):
     assert chosen.loc["qsvm", "test_roc_auc"] == pytest.approx(0.7982)
     assert chosen.loc["qsvm", "rbf_correlation"] == pytest.approx(0.93, abs=0.01)
     assert "inconclusive" in ask("compare").out
-    assert "5 of 5 runs gave the same results" in ask("verify").out
     assert query.report().with_name("losses.png").exists()
-    assert "4 skipped" in run("-m", "model=qsvm,rbf_svm", "map=custom", "scale=0.1,1").out
+    table = query.verify()
+    repeated = run("-m", "model=qsvm,rbf_svm", "map=custom", "scale=0.1,1").out
+    if archive.stem == "v1":  # the SVMs have been revised since
+        assert table["result"].value_counts().to_dict() == {"DIFFERENT (revised)": 4, "same": 1}
+        assert "revision: model=qsvm was revised from 1 to 2, which explains" in str(
+            table["differences"][0]
+        )
+        assert "Repeating 4 that finished before, because" in repeated
+        assert "model revision was 1, is 2" in repeated
+    else:
+        assert table["ok"].all() and "4 skipped" in repeated
 
 
 def test_the_first_release_gives_the_same_tables_and_its_counts_are_kept(tmp_path, monkeypatch):
@@ -47,7 +56,9 @@ def test_the_first_release_gives_the_same_tables_and_its_counts_are_kept(tmp_pat
         found = rows(*name.split())
         assert [{key: row[key] for key in expected[0]} for row in found] == expected, name
     jobs = sorted(Path("qpu").rglob("*.job.json"))
-    assert "1 of 1" in ask("verify", "--study=ibm_smoke").out
+    (checked,) = query.verify(study="ibm_smoke")["differences"]
+    assert not any("kernel" in text or "cannot" in text for text in checked)
+    assert query.verify(model="boosting")["ok"].all()
     run("+experiment=ibm_smoke", "backend=ibm_fake", "train_rows=4", "test_rows=4", "rerun=true")
     assert sorted(Path("qpu").rglob("*.job.json")) == jobs != []
 

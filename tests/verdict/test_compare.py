@@ -111,7 +111,7 @@ def test_an_interrupted_seed_and_a_deleted_rival_are_left_out(circles, monkeypat
     for row in rows("runs", "model=rbf_svm"):
         client().delete_run(row["run_id"])
     line = refusal(ask, "compare")
-    assert "12 planned runs did not finish" in line
+    assert "lacks 12 planned runs (9 deleted, 3 not run)" in line
     follow(line)
     assert (verdict()["verdict"], verdict()["n_splits"]) == ("equivalent", 4)
 
@@ -145,10 +145,35 @@ def test_a_maps_options_are_settings_of_one_entrant(circles):
 
 def test_a_trial_run_in_the_study_does_no_harm(circles):
     run(*CIRCLES[1:])
-    run(*CIRCLES, "+experiment=fair", "model=qsvm,rbf_svm,logreg", "map=iqp", "seed=0,1,2", SCALES)
+    run(*CIRCLES, "model=qsvm,rbf_svm", "map=iqp", "seed=0,1,2", SCALES)
     found = verdict()
     assert (found["verdict"], found["remedy"]) == ("equivalent", None)
     assert "seed 42" in found["conclusion"]
+    run(*CIRCLES[1:], "study=other")
+    run(*CIRCLES, "+experiment=fair", "model=qsvm,rbf_svm", "map=iqp", "study=other")
+    printed = said("--study=other")
+    assert "Verdict: equivalent" in printed and "untuned trial runs: qsvm zz" in printed
+
+
+@pytest.mark.parametrize(
+    "rival",
+    [
+        "model=boosting model.depth=1 model.learning_rate=0.03,0.1,0.3",
+        "model=boosting model.learning_rate=1e-6,2e-6,4e-6 model.depth=2",
+        "model=poly_svm model.degree=1 scale=0.01,0.1,1,10",
+    ],
+)
+def test_a_rival_that_cannot_bend_is_not_beaten(folder, rival):
+    X = np.random.default_rng(0).normal(size=(500, 2))
+    frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": X[:, 0] * X[:, 1] > 0})
+    frame.to_csv("circles.csv", index=False)
+    run(*CIRCLES, "map=iqp", SCALES, "seed=1,2,3")
+    run(*CIRCLES, *rival.split(), "seed=1,2,3")
+    assert verdict()["verdict"] != "better"
+    if remedy := verdict()["remedy"]:
+        follow(remedy)
+    assert verdict()["verdict"] != "better" and verdict()["rival_score"] > 0.9
+    assert "Unknown setting to tune" in refusal(ask, "compare", "--tuned=model")
 
 
 def test_untuned_models_get_no_win_or_loss(folder):
@@ -184,12 +209,12 @@ def test_any_two_entrants_can_be_paired(folder):
     )
 
 
-def test_engineered_labels_give_better_and_shuffled_ones_do_not(monkeypatch):
+def test_engineered_labels_give_better_and_equal_models_do_not(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     import calibration
 
     assert calibration.verdicts("engineered", 0)["whole"] == "better"
-    assert calibration.verdicts("shuffled", 0)["whole"] == "inconclusive"
+    assert calibration.verdicts("symmetric", 0)["whole"] == "inconclusive"
 
 
 def test_the_report_opens_with_the_verdict_and_has_every_figure(folder):

@@ -7,7 +7,7 @@ from tabulate import tabulate
 
 from qksweep.engine.outcome import Outcome
 from qksweep.spec.text import counted, param_text
-from qksweep.tables.notes import kept_inputs
+from qksweep.tables.notes import kept_inputs, warnings_of
 from qksweep.tables.tuning import SEEDS
 from qksweep.tracking.record import Record, with_interval
 
@@ -33,7 +33,7 @@ def summary(outcomes: list[Outcome], command: str) -> str:
     if records:
         parts.append(_table(records))
     parts += kept_inputs(records)
-    warnings = Counter(text for record in records for text in record.warnings)
+    warnings = Counter(text for record in records for text in warnings_of(record))
     parts += [f"{counted(n, 'run')}: {text}" for text, n in warnings.most_common(10)]
     for state in ("failed", "waiting"):
         if lines := [f"  {o.record.name}: {o.cause}" for o in outcomes if o.state == state]:

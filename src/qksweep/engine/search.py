@@ -1,6 +1,6 @@
 """Cross-validation inside a run: score every candidate on the inner folds, and choose one."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from qksweep.data.protocol import Splits
 from qksweep.engine.run import Run
 from qksweep.findings import Findings
 from qksweep.models.base import extras_of
-from qksweep.models.baselines import Column, Logistic
+from qksweep.models.baselines import Column, Logistic, boosting, scores_along_rounds
 from qksweep.models.calls import training_scores
 from qksweep.models.kernel_svc import KernelSVC
 from qksweep.models.penalty import C_GRID, RULE_METRICS
@@ -74,7 +74,7 @@ class Trial:
 
 def search(run: Run) -> tuple[list[Trial], Trial]:
     """A trial of each candidate, and the best of them. No validation or test row is touched."""
-    families = list(grouped(run.candidates, _all_but_c).values())
+    families = list(grouped(run.candidates, _family).values())
     folds = [family[0].design.inner() for family in families]
     work = [(family, fold) for family, own in zip(families, folds, strict=True) for fold in own]
     each = in_threads if _fits_side_by_side(run) else map
@@ -88,53 +88,63 @@ def search(run: Run) -> tuple[list[Trial], Trial]:
     return trials, trials[choose([trial.setting for trial in trials], scores)]
 
 
-def _all_but_c(run: Run) -> str:
-    return param_text({key: value for key, value in run.spec.params.items() if key != "C"})
+def _path_setting(run: Run) -> str:
+    """The setting for all of whose values qksweep's own models need only one fit."""
+    return "model.rounds" if run.parts["model"].function is boosting else "C"
+
+
+def _family(run: Run) -> str:
+    along = _path_setting(run)
+    return param_text({key: value for key, value in run.spec.params.items() if key != along})
 
 
 def _fits_side_by_side(run: Run) -> bool:
-    """A user's code may not expect threads, and a large fit needs the whole memory budget."""
-    train = run.design.splits().train
-    if not run.parts["model"].built_in or len(train.y) > SMALL_ROWS:
+    """Only small SVMs gain: other models hold Python's lock, and a large kernel fills memory."""
+    splits = run.design.splits()
+    if not run.parts["model"].built_in or len(splits.train.y) > SMALL_ROWS:
         return False
-    return "map" not in run.parts or all(c.circuit.qubits <= SMALL_QUBITS for c in run.candidates)
+    if "map" in run.parts and any(each.circuit.qubits > SMALL_QUBITS for each in run.candidates):
+        return False
+    return isinstance(run.model(splits, None), KernelSVC)
 
 
 def _fits(family: list[Run], fold: Splits) -> dict[Any, Fit]:
-    """A fit for each C of candidates that differ in nothing else.
-
-    qksweep's SVMs and logistic regression get them all from one path, and with them every C that a
-    rule such as `cv_auc` would try.
-    """
-    run, train, wanted = family[0], fold.train, [each.settings.C for each in family]
+    """A fit for each value of the family's path setting, or for each C that its rule would try."""
+    run, train = family[0], fold.train
+    wanted = [each.spec.params.get(_path_setting(run)) for each in family]
     model = run.model(fold, run.backend(sharing=False))
     learns = run.protocol.calls == "learned" and not isinstance(model, Column)
     fit = partial(Fit, fold, binary.own_threshold(model), learns)
+    has_c_path = run.parts["model"].built_in and isinstance(model, KernelSVC | Logistic)
 
-    has_path = run.parts["model"].built_in and isinstance(model, KernelSVC | Logistic)
-    if has_path and "train" not in wanted:
-        penalties = sorted({c for C in wanted for c in (C_GRID if C in RULE_METRICS else [C])})
-        path = model.scores_along_c(train.X, train.y, fold.val.X, penalties)
-        kernel = model.kernel_summary()
-        return {C: fit(kernel, *scores) for C, *scores in zip(penalties, *path, strict=True)}
+    if _path_setting(run) == "model.rounds":
+        values: list = wanted
+        path = scores_along_rounds(model, train.X, train.y, fold.val.X, values)
+    elif has_c_path and "train" not in wanted:
+        values = sorted({c for C in wanted for c in (C_GRID if C in RULE_METRICS else [C])})
+        path = model.scores_along_c(train.X, train.y, fold.val.X, values)
+    else:
+        return {C: _one_fit(each, fold, fit) for C, each in zip(wanted, family, strict=True)}
+    kernel = extras_of(model).kernel_summary()
+    return {value: fit(kernel, *scores) for value, *scores in zip(values, *path, strict=True)}
 
-    fits = {}
-    for each in family:
-        model = each.fit(each.model(fold, each.backend(sharing=False)), fold)
-        scores = training_scores(model, train.X), binary.scores_of(model, fold.val.X.copy())
-        fits[each.settings.C] = fit(extras_of(model).kernel_summary(), *scores)
-    return fits
+
+def _one_fit(run: Run, fold: Splits, fit: Callable[..., Fit]) -> Fit:
+    model = run.fit(run.model(fold, run.backend(sharing=False)), fold)
+    scores = training_scores(model, fold.train.X), binary.scores_of(model, fold.val.X.copy())
+    return fit(extras_of(model).kernel_summary(), *scores)
 
 
 def _trial(candidate: Run, searched: Iterable[str], by_fold: list[dict[Any, Fit]]) -> Trial:
-    params, C = candidate.spec.params, candidate.settings.C
+    params = candidate.spec.params
     setting = {key: params[key] for key in searched if key in params}
-    if C not in by_fold[0]:  # a rule, whose values are all on the path
-        scores = [_mean_score([f[c] for f in by_fold], RULE_METRICS[str(C)]) for c in C_GRID]
-        C = float(C_GRID[choose([{"C": c} for c in C_GRID], scores)])
-        spec = replace(candidate.spec, settings=replace(candidate.settings, C=C))
+    value = params.get(_path_setting(candidate))
+    if value not in by_fold[0]:  # a rule for C, whose values are all on the path
+        scores = [_mean_score([f[C] for f in by_fold], RULE_METRICS[str(value)]) for C in C_GRID]
+        value = float(C_GRID[choose([{"C": C} for C in C_GRID], scores)])
+        spec = replace(candidate.spec, settings=replace(candidate.settings, C=value))
         candidate = Run(spec, candidate.sweep)
-    return Trial(setting, candidate, [fits[C] for fits in by_fold])
+    return Trial(setting, candidate, [fits[value] for fits in by_fold])
 
 
 def _mean_score(fits: list[Fit], metric: str) -> float:

@@ -96,21 +96,37 @@ def random_forest(trees: Annotated[int, Interval(ge=1, le=10_000)] = 100, seed: 
 
 
 def _learns_interactions(options: Mapping[str, Any]) -> bool:
-    """Stumps only add up their inputs, and 100 tiny steps hardly leave the first tree."""
-    return bool(options["depth"] > 1 and options["learning_rate"] >= 0.01)
+    """Stumps only add up their inputs, and a few tiny steps hardly leave the first tree."""
+    return bool(options["depth"] > 1 and options["learning_rate"] * options["rounds"] >= 1)
 
 
-@declare(nonlinear=_learns_interactions, tuned=("learning_rate", "depth"))
+@declare(nonlinear=_learns_interactions, tuned=("learning_rate", "depth", "rounds"))
 def boosting(
     learning_rate: Annotated[float, Gt(0)] = 0.1,
     depth: Annotated[int, Interval(ge=1, le=1000)] = 3,
+    rounds: Annotated[int, Interval(ge=1, le=10_000)] = 100,
     seed: int = 42,
 ) -> Any:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     return HistGradientBoostingClassifier(
-        learning_rate=learning_rate, max_depth=depth, min_samples_leaf=10, random_state=seed
+        learning_rate=learning_rate,
+        max_iter=rounds,
+        max_depth=depth,
+        min_samples_leaf=10,
+        random_state=seed,
     )
+
+
+def scores_along_rounds(
+    model: Any, X: np.ndarray, y: np.ndarray, held_out_X: np.ndarray, rounds: list[int]
+) -> PathScores:
+    """As from one fit of `boosting` for each number of rounds, since each begins with the last."""
+    model.set_params(max_iter=max(rounds)).fit(X, y)
+    wanted = [min(count, model.n_iter_) for count in rounds]  # a large table can stop it early
+    stages = enumerate(model.staged_decision_function(np.vstack([X, held_out_X])), 1)
+    kept = {count: scores for count, scores in stages if count in wanted}
+    return PathScores(*np.hsplit(np.array([kept[count] for count in wanted]), [len(X)]))
 
 
 class Column(Model):

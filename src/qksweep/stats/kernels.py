@@ -58,7 +58,7 @@ def _judged(mean: float, spread: float, rows: int, qubits: int | None) -> Findin
     elif spread < 0.01 * mean:
         warnings["kernel"] = (
             "constant: the kernel rates all rows almost alike (spread under 1% of the mean). "
-            "Try a larger scale, unless C is tuned (C=cv), which can make up for it."
+            "Try a larger scale, or C=cv_auc, which can make up for it."
         )
     return Findings(metrics, warnings=warnings)
 

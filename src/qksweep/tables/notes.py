@@ -85,12 +85,16 @@ def about_tunings(tunings: list[Tuning]) -> Iterator[str]:
         yield f"These give the same kernel, so they are one model: {some(twins)}."
 
 
+def warnings_of(run: Record) -> list[str]:
+    texts = {key: text for key, text in sorted(run.tags.items()) if key.startswith(WARNING)}
+    return [text for key, text in texts.items() if key != f"{WARNING}kernel" or _doubtful(run)]
+
+
 def _doubtful(run: Record) -> bool:
     """A large enough C makes up for a nearly constant kernel."""
     flag = run.tags.get("kernel_flag")
-    return flag == "concentrated" or (
-        flag == "constant" and not isinstance(run.params.get("C"), str)
-    )
+    chose_c = isinstance(run.params.get("C"), str) or "C" in run.meaning.search
+    return flag == "concentrated" or (flag == "constant" and not chose_c)
 
 
 def _missing(tunings: list[Tuning]) -> Iterator[str]:

@@ -42,10 +42,6 @@ class Record:
     search: list[dict[str, Any]] = field(default_factory=list)  # each candidate inside the run
 
     @property
-    def warnings(self) -> list[str]:
-        return [text for key, text in sorted(self.tags.items()) if key.startswith(WARNING)]
-
-    @property
     def tuned(self) -> dict[str, Any]:
         """Its tuned values, with those that it chose by itself."""
         chosen = {key: self.params[key] for key in self.meaning.search if key in self.params}

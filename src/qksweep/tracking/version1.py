@@ -45,6 +45,8 @@ _AS_IT_WAS_MADE = {"preparation": "plain", "validation": "holdout", "calls": "ow
 def meaning_of(params: Mapping[str, Any], tags: Mapping[str, str]) -> Meaning:
     """A run that was cut off while it was being stored may have no params at all."""
     tuned = {key: params[key] for key in _TUNED if key in params}
+    if params.get("model") == "boosting":
+        tuned["model.rounds"] = 100
     fields: dict[str, dict[str, Any]] = {"protocol": {}, "seeds": {}, "data": {}, "model": {}}
     for key, value in params.items():
         if key not in _OPERATIONAL and key not in tuned:

@@ -15,7 +15,7 @@ STEP = 2  # the gain is measured over at least this factor, so a fine grid canno
 
 # How far a grid of a built-in model can go. What a user's own options allow is not known.
 HIGHEST = {"scale": 1e6, "C": 1e9, "model.learning_rate": 1, "model.trees": 10_000}
-HIGHEST |= {"model.depth": 1000, "model.degree": 1000}
+HIGHEST |= {"model.depth": 1000, "model.degree": 1000, "model.rounds": 10_000}
 
 
 @dataclass(frozen=True)
