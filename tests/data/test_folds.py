@@ -114,7 +114,7 @@ def test_a_few_positive_groups_reach_every_split(positive_groups, pure):
     groups = np.arange(150) // 6
     data = table((groups < positive_groups) & (pure | (np.arange(150) % 6 > 0)), groups=groups)
     for seed in range(8):
-        design = Design(data, Protocol(), seed, None)
+        design = Design(data, Protocol(validation="holdout"), seed, None)
         s = design.splits()
         check(data, s.train, s.val, s.test)
         assert sorted([*s.train.rows, *s.val.rows, *s.test.rows]) == [*range(150)]
@@ -155,7 +155,7 @@ def test_time_is_cut_wherever_some_cuts_give_both_classes():
             all(len(set(y[(began >= a) & (times < b)])) == 2 for a, b in itertools.pairwise(edges))
             for edges in ((0, *cuts, 7) for cuts in itertools.combinations(range(7), 2))
         )
-        design = Design(table(y, times=times, groups=groups), Protocol(), 0, None)
+        design = Design(table(y, times=times, groups=groups), Protocol(validation="holdout"), 0, None)
         outcomes.add(possible)
         if possible:
             s = design.splits()

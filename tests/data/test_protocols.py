@@ -79,7 +79,7 @@ def test_groups_stay_together_and_time_runs_forward(seed):
     rng = np.random.default_rng(seed)
     groups, times = rng.integers(400, size=600), rng.integers(50, size=600)
     for extras in ({"groups": groups}, {"times": times}, {"groups": groups, "times": times}):
-        design = Design(random_data(600, seed, **extras), Protocol(), seed, None)
+        design = Design(random_data(600, seed, **extras), Protocol(validation="holdout"), seed, None)
         s = design.splits()
         pairs = [(s.train, s.val), (s.val, s.test), (s.train, s.test)]
         for earlier, later in pairs + [(fold.train, fold.val) for fold in design.folds(3)]:
@@ -120,7 +120,7 @@ def test_the_papers_validation_rows_are_seen_by_nothing_else():
 
 def test_the_standard_split_is_scikit_learns():
     data = random_data()
-    s = Design(data, Protocol(), 3, None).splits()
+    s = Design(data, Protocol(validation="holdout"), 3, None).splits()
     rest, test = train_test_split(np.arange(300), test_size=0.2, stratify=data.y, random_state=3)
     train, val = train_test_split(rest, test_size=0.125, stratify=data.y[rest], random_state=3)
     assert [list(p.rows) for p in (s.train, s.val, s.test)] == [[*train], [*val], [*test]]

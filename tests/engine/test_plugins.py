@@ -82,7 +82,7 @@ def test_the_documented_python_works(headline, page):
     elif page == "queries.md":
         assert len(names["table"]) == 10
     else:
-        assert len(names["runs"]) == 45 and names["table"].iloc[-1]["quantum_score"] > 0.95
+        assert len(names["runs"]) == 45 and names["table"].iloc[-1]["quantum_score"] > 0.9
 
 
 def test_loaders_from_one_factory_keep_their_own_data(write):

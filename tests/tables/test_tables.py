@@ -10,6 +10,7 @@ from support import SMALL, ask, client, refusal, rows, run
 
 from qksweep import query
 from qksweep.data.public import breast_cancer
+from qksweep.spec.meaning import Meaning
 from qksweep.tables.tuning import Tuning
 from qksweep.tables.variance import fit_scaling
 from qksweep.tracking.record import Record
@@ -73,12 +74,15 @@ def test_variance_is_split_by_kind_of_seed(folder):
 
 
 def test_a_known_exponent_is_recovered():
+    def meaning(scale):
+        return Meaning("", "", "", {}, {}, {"scale": scale}, {}, "quantum")
+
     def tuning(features):
         scores = {
             s: 0.9 - 0.01 * np.log(s * features**0.5) ** 2 for s in np.geomspace(1e-3, 99, 400)
         }
         runs = [
-            Record("", {"scale": s, "features": features}, None, {}, {"val_f1": v})
+            Record("", {"scale": s, "features": features}, meaning(s), {}, {"val_f1": v})
             for s, v in scores.items()
         ]
         return Tuning(runs, "f1", "")

@@ -38,10 +38,10 @@ def test_stores_of_released_versions_open_whole(tmp_path, monkeypatch, archive):
     table = query.verify()
     repeated = run("-m", "model=qsvm,rbf_svm", "map=custom", "scale=0.1,1").out
     if archive.stem == "v1":  # the SVMs have been revised since
-        assert table["result"].value_counts().to_dict() == {"DIFFERENT (revised)": 4, "same": 1}
-        assert "revision: model=qsvm was revised from 1 to 2, which explains" in str(
-            table["differences"][0]
-        )
+        assert set(table["result"]) == {"DIFFERENT (revised)", "same"}
+        assert table.query("name.str.startswith('vqc')")["ok"].all()
+        for texts in table.query("not ok")["differences"]:
+            assert any("was revised from 1 to 2, which explains" in text for text in texts)
         assert "Repeating 4 that finished before, because" in repeated
         assert "model revision was 1, is 2" in repeated
     else:

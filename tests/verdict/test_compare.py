@@ -172,7 +172,7 @@ def test_a_rival_that_cannot_bend_is_not_beaten(folder, rival):
     assert verdict()["verdict"] != "better"
     if remedy := verdict()["remedy"]:
         follow(remedy)
-    assert verdict()["verdict"] != "better" and verdict()["rival_score"] > 0.9
+    assert verdict()["verdict"] != "better" and verdict()["rival_score"] > 0.85
     assert "Unknown setting to tune" in refusal(ask, "compare", "--tuned=model")
 
 

@@ -173,7 +173,7 @@ def test_worse_is_withheld_from_a_side_that_was_tuned_less_and_is_still_rising()
     rng = np.random.default_rng(0)
     rival = model("rbf_svm", (1, 3, 1), SEEDS, rng)
     found = verdict_of(rival + model("qsvm zz", (0.6, 0.1), SEEDS, rng, (1.0, 3.0)))
-    assert found["verdict"] == "inconclusive" and "scale=0.333,0.1," in found["remedy"]
+    assert found["verdict"] == "inconclusive" and "0.1,0.333 " in found["remedy"]
     assert verdict_of(rival + model("qsvm zz", (0.1, 0.6, 0.1), SEEDS, rng))["verdict"] == "worse"
 
 
