@@ -155,7 +155,9 @@ def test_time_is_cut_wherever_some_cuts_give_both_classes():
             all(len(set(y[(began >= a) & (times < b)])) == 2 for a, b in itertools.pairwise(edges))
             for edges in ((0, *cuts, 7) for cuts in itertools.combinations(range(7), 2))
         )
-        design = Design(table(y, times=times, groups=groups), Protocol(validation="holdout"), 0, None)
+        design = Design(
+            table(y, times=times, groups=groups), Protocol(validation="holdout"), 0, None
+        )
         outcomes.add(possible)
         if possible:
             s = design.splits()

@@ -79,7 +79,9 @@ def test_groups_stay_together_and_time_runs_forward(seed):
     rng = np.random.default_rng(seed)
     groups, times = rng.integers(400, size=600), rng.integers(50, size=600)
     for extras in ({"groups": groups}, {"times": times}, {"groups": groups, "times": times}):
-        design = Design(random_data(600, seed, **extras), Protocol(validation="holdout"), seed, None)
+        design = Design(
+            random_data(600, seed, **extras), Protocol(validation="holdout"), seed, None
+        )
         s = design.splits()
         pairs = [(s.train, s.val), (s.val, s.test), (s.train, s.test)]
         for earlier, later in pairs + [(fold.train, fold.val) for fold in design.folds(3)]:

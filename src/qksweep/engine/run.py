@@ -6,26 +6,21 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from qksweep import models
 from qksweep.backends.base import Backend, Sweep, Work
 from qksweep.content import digest
 from qksweep.data import Dataset
 from qksweep.data.protocol import Design, Matched, Protocol, Splits
+from qksweep.engine.meaning import meaning_of
 from qksweep.errors import InputError
 from qksweep.models.base import extras_of
 from qksweep.models.calls import fit_on_rows
 from qksweep.simulate import CompiledCircuit
-from qksweep.spec.component import Component, Given
 from qksweep.spec.meaning import Meaning
 from qksweep.spec.paths import allow_plugins
 from qksweep.spec.run import SIZES, RunSpec
 from qksweep.tasks import task_named
-from qksweep.tracking.user_objects import object_hash
-from qksweep.tracking.user_source import source_hash
 
 T = TypeVar("T")
-
-SCORING_REVISION = 2  # of what `evaluate` adds to a fitted model: calls, metrics and intervals
 
 
 class Run:
@@ -66,9 +61,9 @@ class Run:
     def meaning(self) -> Meaning:
         """It needs the data and the circuit, so it raises if either cannot be made."""
         if "map" not in self.parts:
-            return self._meaning(self.data, "")
+            return meaning_of(self, self.data, "")
         hashes = sorted({each.circuit.key for each in self.candidates})
-        return self._meaning(self.data, hashes[0] if len(hashes) == 1 else digest(hashes))
+        return meaning_of(self, self.data, hashes[0] if len(hashes) == 1 else digest(hashes))
 
     @property
     def circuit(self) -> CompiledCircuit:
@@ -80,7 +75,7 @@ class Run:
         try:
             return self.meaning
         except Exception:
-            return self._meaning(None, "")
+            return meaning_of(self, None, "")
 
     @property
     def sharing(self) -> tuple[Any, Any, Any]:
@@ -149,48 +144,6 @@ class Run:
         work = Work(perform, fits=1 + len(folds) + len(inner) * len(self.candidates))
         return backend, backend and backend.cost(work)
 
-    def _meaning(self, data: Dataset | None, circuit_hash: str) -> Meaning:
-        parts, decisive = self.parts, dict(self.spec.decisive)
-        if "map" in parts and parts["map"].declaration.by_content:
-            decisive["model"] = decisive["model"] | {"circuit": circuit_hash}
-        revisions, functions, code = {"scoring": SCORING_REVISION}, {}, {}
-        for group in parts:  # a search of maps has several
-            tried = {each.parts[group].name: each.parts[group] for each in self.candidates}.values()
-            revisions[group] = sum(part.declaration.revision for part in tried)
-            if group != "data":  # it counts by its content
-                functions[group] = "+".join(map(_function_name, tried))
-                if own := [self._code(part) for part in tried if not part.built_in]:
-                    code[group] = "+".join(own)
-        if not parts["model"].built_in:
-            revisions["estimators"] = models.REVISION
-        return Meaning(
-            source=parts["data"].name,
-            data_name=(data.name if data else "") or parts["data"].name,
-            data_hash=data.hash if data else "",
-            protocol=decisive["protocol"],
-            model=decisive["model"],
-            tuned=decisive["tuned"],
-            replicate=self.spec.replicate,
-            side=self.spec.side,
-            task=self.task,
-            nonlinear=any(each.parts["model"].nonlinear for each in self.candidates),
-            metric=self.settings.choose_on or self.protocol.metric,
-            circuit_hash=circuit_hash,
-            search=dict(self.spec.search),
-            functions=functions,
-            revisions=revisions,
-            code=code,
-        )
-
-    def _code(self, part: Component) -> str:
-        def hashed() -> str:
-            if isinstance(part.target, Given):
-                return object_hash(part.target.source)
-            module = part.target.rpartition(".")[0]
-            return object_hash(part.function) if module == "__main__" else source_hash(module)
-
-        return self._shared("code", part.target, hashed, keep=1000)
-
     def _load(self) -> Dataset:
         loaded = self.parts["data"]()
         if not isinstance(loaded, Dataset | tuple):
@@ -221,11 +174,6 @@ class Run:
 
     def _shared(self, kind: str, key: Any, make: Callable[[], T], keep: int) -> T:
         return self.sweep.cache.get(kind, key, make, keep)
-
-
-def _function_name(part: Component) -> str:
-    """Without its module, so that moving a function makes no new runs."""
-    return part.name if isinstance(part.target, Given) else part.target.rpartition(".")[2]
 
 
 def _private(compiled: CompiledCircuit) -> CompiledCircuit:

@@ -13,7 +13,8 @@ from qksweep.tables.study import Study
 from qksweep.tables.tuning import tunings_of
 from qksweep.tables.variance import scaling_table, seeds_table
 from qksweep.tracking.record import COMMIT
-from qksweep.verdict.compare import FILL, MARGIN, Unfair, verdict_table
+from qksweep.verdict.compare import MARGIN, Unfair, verdict_table
+from qksweep.verdict.wording import FILL
 
 DPI = 200
 

@@ -1,0 +1,115 @@
+"""A contest as rows of a table, and in words."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from qksweep.spec.text import counted
+from qksweep.tables import notes
+from qksweep.tables.frames import Row, distinct, pooled_row, title
+from qksweep.tables.study import Study
+from qksweep.verdict import rules
+from qksweep.verdict.contest import Contest
+from qksweep.verdict.field import Entrant, Field, split_names, split_of
+from qksweep.verdict.pair import difference_columns
+from qksweep.verdict.remedy import Remedy
+from qksweep.verdict.scores import Paired, Side
+
+FILL = "To fill the gap: "
+
+
+def rows_of(contest: Contest, full: Entrant | None) -> Iterator[Row]:
+    """Each entrant against the other side, and last the verdict.
+
+    `full` is a rival with all rows and columns. It is shown, but has no say.
+    """
+    quantum, rivals = contest.field.quantum, contest.field.rivals
+    pairs = [([each], rivals) for each in quantum if len(quantum) > 1]
+    pairs += [(quantum, [each]) for each in rivals if len(rivals) > 1]
+    for ours, theirs in pairs:
+        paired = contest.paired(ours, theirs, contest.contests * len(pairs))
+        verdict = contest.verdict_on(ours, theirs, paired)
+        yield _row(contest, ours, theirs, paired) | {"verdict": verdict, "primary": False}
+
+    row = _row(contest, quantum, rivals, contest.overall)
+    row |= {"verdict": contest.verdict[0], "primary": True}
+    if full:
+        runs = [tuning.chosen for tuning in full.tunings]
+        scores = [run.metrics[row["metric"]] for run in runs]
+        row |= {"full_rival": full.label, "full_score": sum(scores) / len(scores)}
+        row["full_run_ids"] = [run.run_id for run in runs]
+    yield row | {"conclusion": _conclusion(contest, row), "remedy": contest.remedy or None}
+
+
+def remarks_on(contest: Contest) -> Iterator[str]:
+    for name, side in (("quantum", contest.field.quantum), ("classical", contest.field.rivals)):
+        for tied, count in Counter(map(" = ".join, Side.of(side).ties)).items():
+            where = counted(count, "split")
+            yield f"Tied on validation rows in {where}, so the {name} side averages {tied}."
+    yield from rules.ways_out(contest.field)
+    if contest.remedy:
+        yield FILL + contest.remedy
+
+
+def refusal_of(study: Study, field: Field, reason: str) -> str:
+    if field.missing:
+        reason += f"; {next(rules.gaps(field))}"
+    if study.filters:
+        return f"No verdict with {' and '.join(study.filters)}: {reason}. Leave the filter out."
+    remedy = FILL + Remedy(study, field).for_refusal()
+    return " ".join([f"No verdict: {reason}.", *rules.ways_out(field), remedy])
+
+
+def _row(contest: Contest, quantum: list[Entrant], rivals: list[Entrant], paired: Paired) -> Row:
+    used = [*Side.of(quantum).all_runs, *Side.of(rivals).all_runs]
+    return {
+        "group": title(contest.board.runs, ["features"]),
+        "quantum": quantum[0].label if len(quantum) == 1 else "best quantum",
+        "rival": rivals[0].label if len(rivals) == 1 else "best classical",
+        "metric": f"test_{contest.board.metric}",
+        "quantum_score": paired.scores[0],
+        "rival_score": paired.scores[1],
+        **difference_columns(paired),
+        "margin": contest.margin,
+        "quantum_settings": contest.field.choices(quantum),
+        "rival_settings": contest.field.choices(rivals),
+        "quantum_models": [entrant.label for entrant in quantum],
+        "rival_models": [entrant.label for entrant in rivals],
+        "filters": contest.study.filters,
+    } | pooled_row(used)
+
+
+def _conclusion(contest: Contest, row: Row) -> str:
+    data = row["data_name"] + (" (synthetic data)" if row["synthetic"] else "")
+    features = ",".join(map(str, distinct(contest.board.runs, "features"))) or "all"
+    sentences = [
+        f"Verdict: {row['verdict']}. {contest.verdict[1]}",
+        f"Difference in test {contest.board.metric}: {row['difference']:+.3f} "
+        f"[{row['difference_ci_low']:+.3f}, {row['difference_ci_high']:+.3f}], on "
+        f"{counted(row['n_splits'], 'split')} of {data} with {features} features.",
+        f"The smallest difference that this study could detect is {row['detectable']:.3f}.",
+        f"The quantum side chose among {counted(row['quantum_settings'], 'setting')} "
+        f"({', '.join(row['quantum_models'])}), and the classical side among "
+        f"{row['rival_settings']} ({', '.join(row['rival_models'])}).",
+    ]
+    if "full_rival" in row:
+        lead = row["full_score"] - max(row["quantum_score"], row["rival_score"])
+        cost = f", so shrinking the problem has cost {lead:.3f}" if lead > contest.margin else ""
+        sentences.append(
+            f"Apart from the verdict, {row['full_rival']} on all rows and columns scores "
+            f"{row['full_score']:.3f}, against {row['quantum_score']:.3f} (quantum) and "
+            f"{row['rival_score']:.3f} (classical){cost}."
+        )
+    if left_out := _left_out(contest.field):
+        sentences.append(f"Left out as incomplete: {left_out}.")
+    if contest.study.filters:
+        sentences.append(f"Only runs with {' and '.join(contest.study.filters)} are counted.")
+    return " ".join(sentences)
+
+
+def _left_out(field: Field) -> str:
+    lost = {split_of(each.run) for each in field.lost}
+    fielded = {entrant.label for entrant in field.entrants}
+    items = split_names((field.all_splits | lost) - set(field.splits))
+    items += [entrant.label for entrant in field.everyone if entrant.label not in fielded]
+    items += [each.run.name for each in field.lost if split_of(each.run) in field.splits]
+    return notes.some(items)
