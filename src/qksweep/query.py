@@ -6,6 +6,7 @@ holds what must be read with it.
 """
 
 from qksweep.report.page import report
+from qksweep.tables.feasibility import feasibility
 from qksweep.tables.provenance import provenance
 from qksweep.tables.runs import ablation, benchmark, runs
 from qksweep.tables.variance import scaling, seeds
@@ -16,6 +17,7 @@ __all__ = [
     "ablation",
     "benchmark",
     "compare",
+    "feasibility",
     "provenance",
     "report",
     "runs",

@@ -10,7 +10,7 @@ from qksweep.tables.frames import Row, as_frame, origin
 from qksweep.tables.provenance import find_run
 from qksweep.tables.study import Study, open_store
 
-TABLES = ("runs", "ablation", "benchmark", "seeds", "scaling", "compare", "report")
+TABLES = ("runs", "ablation", "benchmark", "seeds", "scaling", "compare", "feasibility", "report")
 
 
 def verify(

@@ -45,6 +45,7 @@ CASES = {
         f"model={name}": {"model": name, "scale": 0.5}
         for name in ("qsvm", "projected_qsvm", "rbf_svm", "poly_svm", "logreg", "column")
     },
+    "model=surrogate_svm": {"model": "surrogate_svm"},
     **{f"model={name}": {"model": name} for name in ("boosting", "random_forest")},
     **{
         f"model={name}": {"model": name, "model__optimizer": "adam", "model__iterations": 5}
@@ -93,7 +94,9 @@ def measured(name, folder):
 
 
 def same_results(now, then):
-    return now["results"] == pytest.approx(then["results"], rel=TOLERANCE, abs=TOLERANCE)
+    """A release may add a metric."""
+    kept = {key: now["results"].get(key) for key in then["results"]}
+    return kept == pytest.approx(then["results"], rel=TOLERANCE, abs=TOLERANCE)
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -17,6 +17,7 @@ _QUERIES = {
     "seeds": "mean, spread and interval across seeds",
     "scaling": "how the best scale changes with the number of features",
     "compare": "quantum against classical: paired differences and a verdict",
+    "feasibility": "shots, QPU time, device noise and the nearest classical kernel",
     "provenance": "RUN: everything about one run, and the command that repeats it",
     "verify": "[RUN or TABLE]: run again, and report any difference",
     "report": "one HTML page, with its figures also as PNG and PDF",
@@ -51,7 +52,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--pair", nargs=2, metavar=("A", "B"), help="the difference of two entrants"
     )
-    parser.add_argument("--margin", type=float, help="for 'equivalent' (default 0.02)")
+    parser.add_argument(
+        "--margin", type=float, help="a difference too small to matter (default 0.02)"
+    )
     parser.add_argument("--out", metavar="FOLDER", help="for the report (default report/STUDY)")
     return parser
 

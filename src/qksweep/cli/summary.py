@@ -92,6 +92,7 @@ def _next_commands(records: list[Record], study: str, command: str) -> str:
         "benchmark": varies("model") or varies("backend"),
         "seeds": any(map(varies, SEEDS)),
         "compare": len(sides) > 1 and tuned,
+        "feasibility": varies("backend") and any("offdiag_mean" in r.metrics for r in records),
         "runs": True,
         "report": True,
     }

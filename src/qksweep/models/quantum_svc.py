@@ -1,11 +1,13 @@
 """Support vector classifiers on quantum kernels."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from qksweep.backends.base import Backend, FittedKernel
 from qksweep.backends.simulated import Exact
+from qksweep.findings import Findings
 from qksweep.models.encoding import Encoding, Map
 from qksweep.models.kernel_svc import KernelSVC, default_gamma, gaussian
 from qksweep.spec.declaration import declare
@@ -83,6 +85,11 @@ class ProjectedSVC(QuantumSVC):
 
     def _fidelity_qubits(self) -> int | None:
         return None
+
+    def findings(self) -> Findings:
+        found, projected = super().findings(), cast("_Projected", self.kernel_).training
+        found.metrics["bloch_std"] = float(np.sqrt(projected.var(axis=0).mean()))
+        return found
 
 
 class _Projected:

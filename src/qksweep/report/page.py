@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from qksweep.stats.paired import MARGIN
+from qksweep.tables.feasibility import feasibility_table
 from qksweep.tables.frames import title
 from qksweep.tables.render import blocks
 from qksweep.tables.runs import tuning_table
@@ -13,7 +15,7 @@ from qksweep.tables.study import Study
 from qksweep.tables.tuning import tunings_of
 from qksweep.tables.variance import scaling_table, seeds_table
 from qksweep.tracking.record import COMMIT
-from qksweep.verdict.compare import MARGIN, Unfair, verdict_table
+from qksweep.verdict.compare import Unfair, verdict_table
 from qksweep.verdict.wording import FILL
 
 DPI = 200
@@ -40,6 +42,7 @@ def report(
         verdicts = list(compared.loc[compared["primary"], "conclusion"])
     except Unfair as error:
         refusal = str(error)
+    tables["Feasibility"] = feasibility_table(loaded, metric, margin)
     across = seeds_table(loaded, metric)
     if across["n_seeds"].max() > 1 or "n_folds" in across:
         tables |= {"Across seeds": across, "Scaling": scaling_table(loaded, metric)}
@@ -51,7 +54,7 @@ def report(
     sections = [
         (
             title(records),
-            list(_draw(loaded, records, metric, folder, f"-{i}" * (len(contexts) > 1))),
+            list(_draw(loaded, records, metric, margin, folder, f"-{i}" * (len(contexts) > 1))),
         )
         for i, records in enumerate(contexts, 1)
     ]
@@ -76,14 +79,14 @@ def report(
 
 
 def _draw(
-    study: Study, records: list, metric: str | None, folder: Path, suffix: str
+    study: Study, records: list, metric: str | None, margin: float, folder: Path, suffix: str
 ) -> Iterator[dict]:
     from matplotlib import rc_context
 
     from qksweep.report import figures
     from qksweep.report.figures.style import STYLE, Subject
 
-    subject = Subject(study, tunings_of(records, metric, study.tuned))
+    subject = Subject(study, tunings_of(records, metric, study.tuned), margin)
     for draw in figures.ALL:
         with rc_context(STYLE):
             if (drawn := draw(subject)) is None:

@@ -1,6 +1,7 @@
 """Diagnostics of a training kernel."""
 
 import numpy as np
+from scipy.special import entr
 
 from qksweep.findings import Findings
 
@@ -65,9 +66,7 @@ def _judged(mean: float, spread: float, rows: int, qubits: int | None) -> Findin
 
 def centred_alignment(K: np.ndarray, y: np.ndarray) -> float:
     """<HKH, HLH> / (‖HKH‖ ‖HLH‖) with L = yyᵀ, in Frobenius norms."""
-    centred = K - K.mean(axis=0)
-    centred -= centred.mean(axis=1, keepdims=True)
-    y = y - y.mean()
+    centred, y = _centred(K), y - y.mean()
     size = np.linalg.norm(centred) * (y @ y)
     return float(y @ centred @ y / size) if size else 0.0
 
@@ -86,11 +85,39 @@ def geometric_difference(classical: np.ndarray, quantum: np.ndarray, ridge: floa
 
     Far below √N, the classical kernel can learn whatever the quantum one can.
     """
-    c_values, c_vectors = np.linalg.eigh(_trace_n(classical))
-    q_values, q_vectors = np.linalg.eigh(_trace_n(quantum))
-    c_values, q_values = c_values.clip(0), q_values.clip(0)
-    inverse_root = c_vectors * (np.sqrt(c_values) / (c_values + ridge))
-    return float(np.linalg.norm(inverse_root.T @ (q_vectors * np.sqrt(q_values)), 2))
+    return geometric_differences([inverse_root(classical, ridge)], quantum)[0]
+
+
+def inverse_root(classical: np.ndarray, ridge: float = RIDGE) -> np.ndarray:
+    """A classical kernel's half of the geometric difference."""
+    values, vectors = np.linalg.eigh(_trace_n(classical))
+    root: np.ndarray = vectors * (np.sqrt(values.clip(0)) / (values.clip(0) + ridge))
+    return root
+
+
+def geometric_differences(inverse_roots: list[np.ndarray], quantum: np.ndarray) -> list[float]:
+    scaled = _trace_n(quantum)
+    return [max(np.linalg.eigvalsh(R.T @ scaled @ R)[-1], 0) ** 0.5 for R in inverse_roots]
+
+
+def spectrum(K: np.ndarray) -> np.ndarray:
+    """The eigenvalues of the centred kernel, largest first, as shares of their sum.
+
+    Centring removes the constant part, which an SVM ignores and which would dwarf the rest.
+    """
+    values = np.linalg.eigvalsh(_centred(K))[::-1].clip(0)
+    shares: np.ndarray = values / (values.sum() or 1)
+    return shares
+
+
+def effective_rank(shares: np.ndarray) -> float:
+    """exp of the spectrum's entropy: n for n equal eigenvalues (Roy and Vetterli 2007)."""
+    return float(np.exp(entr(shares).sum()))
+
+
+def shots_to_resolve(variance_of_one_shot: float, spread: float) -> float:
+    """The shots at which an estimate's error is half of the `spread` among the true values."""
+    return 4 * variance_of_one_shot / max(spread**2, 1e-300)
 
 
 def correlation(A: np.ndarray, B: np.ndarray) -> float:
@@ -107,6 +134,12 @@ def nearest_psd(K: np.ndarray) -> np.ndarray:
     root = vectors * np.sqrt(values.clip(0))
     repaired: np.ndarray = root @ root.T
     return (repaired + repaired.T) / 2
+
+
+def _centred(K: np.ndarray) -> np.ndarray:
+    centred: np.ndarray = K - K.mean(axis=0)
+    centred -= centred.mean(axis=1, keepdims=True)
+    return centred
 
 
 def _trace_n(K: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from scipy.special import ndtri, stdtrit
 
 ALPHA = 0.05
 POWER = 0.8
+MARGIN = 0.02  # a smaller difference in a score is taken not to matter
 
 
 def mean_interval(values: np.ndarray) -> tuple[float, float, float, float]:

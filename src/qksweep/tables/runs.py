@@ -8,9 +8,9 @@ import pandas as pd
 from qksweep.content import grouped
 from qksweep.errors import unknown
 from qksweep.spec.text import param_text
-from qksweep.stats.kernels import RIDGE, correlation, geometric_difference
 from qksweep.tables import notes
 from qksweep.tables.frames import Row, as_frame, data_title, distinct, run_row, title
+from qksweep.tables.likeness import ClassicalKernels
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import SEEDS, Tuning, metric_for, tuned_values, tunings_of
 from qksweep.tracking.record import Record
@@ -79,9 +79,11 @@ def tuning_table(
                 heading = heading.replace("\n", f", split {group[0].chosen.rows[0][:8]}\n")
             headings.add(heading)
             seeds = _telling_seeds(group)
+            widths = grouped(group, lambda tuning: tuning.chosen.params.get("features"))
+            classical = {width: ClassicalKernels(study, peers) for width, peers in widths.items()}
             for tuning in group:
                 shared = {"group": heading, "seeds": seeds[tuning]}
-                rival = _against_rbf(study, tuning, group)
+                rival = classical[tuning.chosen.params.get("features")].compared_with(tuning.chosen)
                 rows += [shared | row for row in _tuning_rows(tuning, rival, every_scale)]
     tuned = dict.fromkeys(key for run in study.finished for key in tuned_values(run, study.tuned))
     tried = [candidate for run in study.finished for candidate in run.candidates]
@@ -105,7 +107,7 @@ def _telling_seeds(group: list[Tuning]) -> dict[Tuning, str | None]:
     return texts
 
 
-def _tuning_rows(tuning: Tuning, against_rbf: Row, every_scale: bool) -> Iterator[Row]:
+def _tuning_rows(tuning: Tuning, likeness: Row, every_scale: bool) -> Iterator[Row]:
     winner = tuned_values(tuning.chosen, tuning.tuned)
     for run in tuning.tried:
         chosen = tuned_values(run, tuning.tuned) == winner
@@ -114,7 +116,7 @@ def _tuning_rows(tuning: Tuning, against_rbf: Row, every_scale: bool) -> Iterato
             apart = "inner_" if run.tags["validation"] == "inner folds" else "val_"
             row = {key: x for key, x in row.items() if not (key in run.metrics and apart in key)}
         if chosen:
-            row |= run_row(tuning.chosen) | against_rbf
+            row |= run_row(tuning.chosen) | likeness
         row |= {"chosen": chosen, "edge": chosen and tuning.at_edge}
         row["settings_tried"] = len(tuning.tried)
         if chosen and len(tuning.tried) > 1:
@@ -128,31 +130,9 @@ def _tuning_rows(tuning: Tuning, against_rbf: Row, every_scale: bool) -> Iterato
             yield row | dict.fromkeys(set(hidden) - {"test_size", "test_positive_rate"})
 
 
-def _against_rbf(study: Study, tuning: Tuning, peers: list[Tuning]) -> Row:
-    """How a quantum kernel relates to the tuned RBF kernel on the same rows and features."""
-    run = tuning.chosen
-    rivals = [
-        peer.chosen
-        for peer in peers
-        if peer.chosen.params["model"] == "rbf_svm"
-        and len(peer.scales) > 1
-        and peer.chosen.params.get("features") == run.params.get("features")
-    ]
-    if not (rivals and "map" in run.params and "offdiag_mean" in run.metrics):
-        return {}
-    quantum, classical = study.kernel(run), study.kernel(rivals[0])
-    return {
-        "rbf_correlation": correlation(quantum, classical),
-        "geometric_difference": geometric_difference(classical, quantum),
-        "geometric_difference_limit": len(quantum) ** 0.5,
-        "geometric_difference_ridge": RIDGE,
-        "rbf_run_id": rivals[0].run_id,
-    }
-
-
 def _checked(names: Sequence[str], records: list[Record]) -> list[str]:
     names = [names] if isinstance(names, str) else list(names)
-    known = {"geometric_difference", "geometric_difference_limit"}
+    known = {"geometric_difference", "geometric_difference_limit", "nearest_classical"}
     known = known.union(*(r.params for r in records), *(r.metrics for r in records))
     for name in set(names) - known:
         raise unknown("setting or metric", name, sorted(k for k in known if "_ci_" not in k))

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from qksweep.errors import InputError
+from qksweep.stats.paired import MARGIN
 from qksweep.tables import notes
 from qksweep.tables.frames import as_frame
 from qksweep.tables.study import Study
@@ -16,8 +17,6 @@ from qksweep.verdict.field import Entrant, Field, fields_of
 from qksweep.verdict.grids import strongest
 from qksweep.verdict.pair import pair_table
 from qksweep.verdict.wording import refusal_of, remarks_on, rows_of
-
-MARGIN = 0.02
 
 
 class Unfair(InputError):

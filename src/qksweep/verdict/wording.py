@@ -3,10 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
+
 from qksweep.spec.text import counted
+from qksweep.stats.kernels import shots_to_resolve
 from qksweep.tables import notes
 from qksweep.tables.frames import Row, distinct, pooled_row, title
 from qksweep.tables.study import Study
+from qksweep.tracking.record import Record
 from qksweep.verdict import rules
 from qksweep.verdict.contest import Contest
 from qksweep.verdict.field import Entrant, Field, split_names, split_of
@@ -14,6 +18,7 @@ from qksweep.verdict.pair import difference_columns
 from qksweep.verdict.remedy import Remedy
 from qksweep.verdict.scores import Paired, Side
 
+REALISTIC_SHOTS = 100_000  # 35 QPU seconds for a single entry
 FILL = "To fill the gap: "
 
 
@@ -32,6 +37,8 @@ def rows_of(contest: Contest, full: Entrant | None) -> Iterator[Row]:
 
     row = _row(contest, quantum, rivals, contest.overall)
     row |= {"verdict": contest.verdict[0], "primary": True}
+    if needed := [n for run in Side.of(quantum).all_runs if (n := _shots_needed(run))]:
+        row["shots_needed"] = float(np.median(needed))
     if full:
         runs = [tuning.chosen for tuning in full.tunings]
         scores = [run.metrics[row["metric"]] for run in runs]
@@ -99,11 +106,30 @@ def _conclusion(contest: Contest, row: Row) -> str:
             f"{row['full_score']:.3f}, against {row['quantum_score']:.3f} (quantum) and "
             f"{row['rival_score']:.3f} (classical){cost}."
         )
+    if row.get("shots_needed", 0) > REALISTIC_SHOTS:
+        sentences.append(
+            f"The quantum kernel that was fielded could not be measured on hardware: it would take "
+            f"about {row['shots_needed']:.0e} shots an entry to tell its rows apart, and over "
+            f"{REALISTIC_SHOTS:,} is not realistic."
+        )
     if left_out := _left_out(contest.field):
         sentences.append(f"Left out as incomplete: {left_out}.")
     if contest.study.filters:
         sentences.append(f"Only runs with {' and '.join(contest.study.filters)} are counted.")
     return " ".join(sentences)
+
+
+def _shots_needed(run: Record) -> float | None:
+    """None for a model without a kernel, and for one that was scored with shots already."""
+    metrics = run.metrics
+    if run.params.get("backend.shots"):
+        return None
+    if "bloch_std" in metrics:  # a Pauli's outcome varies by 1 at most
+        return shots_to_resolve(1, metrics["bloch_std"])
+    if "offdiag_random" in metrics:
+        mean = metrics["offdiag_mean"]
+        return shots_to_resolve(mean * (1 - mean), metrics["offdiag_std"])
+    return None
 
 
 def _left_out(field: Field) -> str:

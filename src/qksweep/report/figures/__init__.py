@@ -1,6 +1,7 @@
 """The report's figures. Each function draws one, or returns None if it has nothing to show."""
 
 from qksweep.report.figures.curves import against_features, against_scale, overfitting, scaling
+from qksweep.report.figures.hardware import feasibility
 from qksweep.report.figures.models import (
     confusion,
     forest,
@@ -11,6 +12,6 @@ from qksweep.report.figures.models import (
 )
 
 ALL = (
-    *(forest, against_scale, against_features, scaling, overfitting),
+    *(feasibility, forest, against_scale, against_features, scaling, overfitting),
     *(seed_spread, roc_and_pr, confusion, kernels, losses),
 )

@@ -41,6 +41,7 @@ class Subject:
 
     study: Study
     tunings: list[Tuning]
+    margin: float
 
     @property
     def metric(self) -> str:

@@ -1,0 +1,68 @@
+"""A feature map's own classical stand-in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qksweep.backends.base import FittedKernel
+from qksweep.backends.simulated import Exact
+from qksweep.models.encoding import Encoding, Map
+from qksweep.models.kernel_svc import KernelSVC, gaussian
+from qksweep.simulate import CompiledCircuit, fidelity_kernel
+from qksweep.spec.declaration import declare
+from qksweep.spec.settings import Penalty
+
+STEP = 1e-4  # of the finite differences. It leaves about seven digits
+
+
+def fubini_study_metric(circuit: CompiledCircuit, point: np.ndarray) -> np.ndarray:
+    """The matrix G with |<φ(x)|φ(x + d)>|² = 1 - dᵀGd to second order, at x = `point`.
+
+    It comes from the fidelities among the 2n states one small step away along each of n inputs.
+    """
+    n = len(point)
+    steps = STEP * np.vstack([np.eye(n), -np.eye(n)])
+    far = -np.log(fidelity_kernel(circuit, point + steps))
+    metric: np.ndarray = (far[:n, n:] + far[n:, :n] - far[:n, :n] - far[n:, n:]) / (8 * STEP**2)
+    return metric
+
+
+@declare(side="classical", nonlinear=True, revision=1)
+class SurrogateSVC(KernelSVC):
+    """An SVM on exp(-(x - y)ᵀG(x - y)) for the scaled inputs x and y.
+
+    G is the map's Fubini-Study metric at the mean of the training rows, so this kernel and the
+    map's own agree for rows near that mean. However many rows there are, it simulates 2n states.
+    """
+
+    def __init__(
+        self, map: Map = "zz", scale: float = 0.1, C: Penalty = 1.0, seed: int = 42
+    ) -> None:
+        self.map, self.scale, self.C, self.seed = map, scale, C, seed
+
+    def check(self, train: np.ndarray, unseen: int) -> None:
+        super().check(train, unseen)
+        features = train.shape[1]
+        Exact().check("kernel", self._circuit(features), np.empty((2 * features, features)), 0)
+
+    def _circuit(self, features: int) -> CompiledCircuit:
+        return Encoding.of(self.map, features, self.scale, None).circuit
+
+    def _fit_kernel(self, X: np.ndarray) -> FittedKernel:
+        metric = fubini_study_metric(self._circuit(X.shape[1]), self.scale * X.mean(axis=0))
+        values, vectors = np.linalg.eigh(metric)
+        return _Stretched(self.scale * vectors * np.sqrt(values.clip(0)), X)
+
+
+@dataclass
+class _Stretched:
+    """A Gaussian kernel on the rows times `root`."""
+
+    root: np.ndarray
+    X: np.ndarray
+
+    def gram(self) -> np.ndarray:
+        return self.against(self.X)
+
+    def against(self, Y: np.ndarray, needed: np.ndarray | None = None) -> np.ndarray:
+        return gaussian(Y @ self.root, self.X @ self.root, gamma=1)

@@ -1,0 +1,59 @@
+"""The answer of `feasibility` for one map, in two sentences."""
+
+from qksweep.pricing import FREE_PLAN_SECONDS
+from qksweep.tables.frames import Row
+
+SAME_KERNEL = 0.99  # a correlation from which two kernels are one for any practical purpose
+
+
+def sentences(
+    exact: Row,
+    sampled: list[Row],
+    on_devices: list[Row],
+    surrogate: list[Row],
+    metric: str,
+    margin: float,
+) -> str:
+    test = f"test_{metric}"
+    hardware = [f"The {exact['label']} kernel has an exact test {metric} of {exact[test]:.3f}"]
+    if sampled:
+        hardware.append(_shots(exact, sampled[-1]["shots"], margin))
+    if on_devices:
+        scores = " and ".join(f"{row[test]:.3f} ({row['condition']})" for row in on_devices)
+        hardware.append(f"under device noise it scores {scores}")
+    return f"{'; '.join(hardware)}. {_classical(exact, surrogate, test, margin)}."
+
+
+def _shots(exact: Row, most: int, margin: float) -> str:
+    if "fewest_shots" not in exact:
+        return f"even {most:,} shots do not keep its validation score within {margin:g}"
+    seconds = exact["fewest_shots_seconds"]
+    time = f"{seconds / 3600:,.1f} hours" if seconds >= 3600 else f"{seconds:,.0f} seconds"
+    plan = f"{seconds / FREE_PLAN_SECONDS:,.1f} times what the free plan gives"
+    if exact["free_plan"]:
+        plan = "which the free plan covers"
+    return (
+        f"{exact['fewest_shots']:,} shots keep its validation score within {margin:g}, for about "
+        f"{time} of QPU time, {plan}"
+    )
+
+
+def _classical(exact: Row, surrogate: list[Row], test: str, margin: float) -> str:
+    facts = [f"its effective rank is {exact['effective_rank']:.1f}"]
+    if "geometric_difference" in exact:
+        facts.append(
+            f"its smallest geometric difference from a classical kernel is "
+            f"{exact['geometric_difference']:.1f} of a possible "
+            f"{exact['geometric_difference_limit']:.0f}"
+        )
+    if not surrogate:
+        return f"It has no surrogate_svm run at its scale to compare with; {' and '.join(facts)}"
+    score, alike = surrogate[0][test], exact["surrogate_correlation"]
+    if alike >= SAME_KERNEL:
+        opening = "It is a classical kernel in disguise"
+    elif score >= exact[test] - margin:
+        opening = "It differs from its classical surrogate, but gains nothing by that"
+    else:
+        opening = "It does better than its classical surrogate"
+    facts.insert(0, f"the surrogate scores {score:.3f} and correlates {alike:.3f} with it")
+    return f"{opening}: {', '.join(facts[:-1])}, and {facts[-1]}"
