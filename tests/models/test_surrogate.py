@@ -28,11 +28,12 @@ def test_the_product_maps_surrogate_is_the_plain_gaussian():
 
 
 def test_it_is_the_maps_kernel_near_the_training_mean_and_only_there():
-    X = np.random.default_rng(0).normal(size=(30, 3)) + 200
-    for scale, low, high in ((0.003, 0.999, 1), (1, -1, 0.9)):
+    X = np.random.default_rng(0).normal(size=(30, 3))
+    for scale, low, high in ((0.003, 0.9999, 1), (1, -1, 0.9)):
+        X = X - X.mean(axis=0) + 1.3 / scale  # far from 0, where the metric is another
         exact = qiskit_kernel(feature_map("zz", 3), scale * X)
         assert (
-            low < correlation(SurrogateSVC("zz", scale).fit(X, X[:, 0] > 200).gram_, exact) <= high
+            low < correlation(SurrogateSVC("zz", scale).fit(X, np.arange(30) % 2).gram_, exact) <= high
         )
 
 

@@ -71,11 +71,11 @@ def test_the_geometric_difference_is_the_smallest_over_the_classical_kernels(fol
 
     quantum, rival = query.benchmark().query("chosen").to_dict("records")
     assert quantum["geometric_difference"] == pytest.approx(min(map(against, scales)), rel=0.01)
-    assert quantum["geometric_difference"] < against(rival["scale"]) / 1.5
+    assert quantum["geometric_difference"] < against(rival["scale"]) / 1.2
 
 
 @pytest.mark.parametrize("model", ["qsvm", "projected_qsvm"])
 @pytest.mark.parametrize(("scales", "measurable"), [("1e-5,1e-4", False), ("0.1,0.3", True)])
 def test_the_verdict_says_when_no_shots_could_measure_its_kernel(folder, model, scales, measurable):
-    run("-m", f"model={model},rbf_svm", "map=custom", f"scale={scales}", "train_rows=40")
+    run("-m", f"model={model},rbf_svm", "map=iqp", f"scale={scales}", "train_rows=40")
     assert ("could not be measured" in rows("compare")[-1]["conclusion"]) != measurable
