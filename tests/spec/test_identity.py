@@ -54,7 +54,7 @@ CASES = {
         f"C={rule}": {"C": rule, "scale": 0.3, "map": "custom"}
         for rule in ("cv", "cv_auc", "train")
     },
-    **{f"backend={name}": {"backend": name} for name in ("exact", "shots", "mps")},
+    **{f"backend={name}": {"backend": name} for name in ("exact", "shots", "mps", "noisy")},
     **{f"protocol={name}": {"protocol": name} for name in ("standard", "article", "paper")},
     "protocol=nested": {
         "protocol": "nested",

@@ -1,1 +1,1 @@
-"""Where kernel entries come from: `simulated` (exact or with shots), `mps` and `ibm`."""
+"""Where kernel entries come from: `simulated` (exact or with shots), `mps`, `noisy` and `ibm`."""

@@ -105,6 +105,8 @@ def _fits_side_by_side(run: Run) -> bool:
         return False
     if "map" in run.parts and any(each.circuit.qubits > SMALL_QUBITS for each in run.candidates):
         return False
+    if (backend := run.backend(sharing=False)) and not backend.side_by_side:
+        return False
     return isinstance(run.model(splits, None), KernelSVC)
 
 

@@ -152,7 +152,7 @@ def _mixed_states(matrix: WaveMatrix) -> list[list[int]]:
     for _ in range(len(linked).bit_length()):
         linked = linked @ linked
     groups = [np.flatnonzero(row).tolist() for row in np.unique(linked, axis=0)]
-    return [group for group in groups if not matrix.leaves_alone(group[0])]
+    return [group for group in groups if len(group) > 1 or not matrix.leaves_alone(group[0])]
 
 
 def _phase_terms(gates: list[Gate], qubits: int, table: EntryTable) -> np.ndarray:

@@ -1,0 +1,140 @@
+"""The backend `noisy`: what a device would measure, exactly or with shots."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from annotated_types import Ge
+
+from qksweep.backends.base import FittedKernel, Sweep
+from qksweep.backends.correction import contrast_of, corrected
+from qksweep.backends.ibm.circuits import fingerprint
+from qksweep.backends.noisy.circuits import Fidelity, OnDevice, Placement, Tomography
+from qksweep.backends.simulated import ShotCount, Simulated, error_against_exact
+from qksweep.content import Cache, digest
+from qksweep.resources import memory_budget
+from qksweep.simulate import CompiledCircuit, density, fidelity_kernel
+from qksweep.stats.kernels import nearest_psd
+
+KEPT_CIRCUITS = 64
+
+
+class Noisy(Simulated):
+    """The transpiled circuit under the gate, relaxation and read-out noise of a fake device."""
+
+    serves = frozenset({"kernel", "bloch_vectors"})
+    side_by_side = False
+
+    def __init__(
+        self,
+        device: str | None = None,
+        shots: ShotCount | None = None,
+        depolarising_correction: bool = False,
+        optimization_level: Literal[0, 1, 2, 3] = 2,
+        transpiler_seed: Annotated[int, Ge(0)] = 0,
+        layout: list[int] | None = None,
+        seed: int = 42,
+        memory: float | None = None,
+        sweep: Sweep | None = None,
+    ) -> None:
+        super().__init__(shots, seed, sweep)
+        layout = None if layout is None else list(layout)
+        self.placement = Placement(device, optimization_level, transpiler_seed, layout)
+        self.correct, self.memory = depolarising_correction, memory
+        self._cache = sweep.cache if sweep else Cache()
+
+    def check(self, need: str, circuit: CompiledCircuit, train: np.ndarray, unseen: int) -> None:
+        super().check(need, circuit, train, unseen)
+        held = len(train) if need == "kernel" else 0
+        sizes = (held, len(train) + unseen, memory_budget(self.memory))
+        density.blocks_at_a_time(circuit.qubits, *sizes)  # before a huge circuit is transpiled
+        qubits = self.on_device(need, circuit).qubits
+        hint = (
+            f" Routing adds {qubits - circuit.qubits} to the map's {circuit.qubits} qubits, and "
+            "a backend.layout of neighbouring qubits may avoid that."
+        )
+        density.blocks_at_a_time(qubits, *sizes, hint if qubits > circuit.qubits else "")
+
+    def on_device(self, need: str, circuit: CompiledCircuit) -> OnDevice:
+        """Transpiled and compiled once for a whole sweep."""
+        kind = Fidelity if need == "kernel" else Tomography
+        key = digest(need, self._identity(circuit))
+        return self._cache.get(
+            "noisy circuit", key, lambda: kind(circuit.circuit, self.placement), KEPT_CIRCUITS
+        )
+
+    def states(
+        self, need: str, circuit: CompiledCircuit, X: np.ndarray
+    ) -> tuple[Any, Callable[[], Any]]:
+        return self._identity(circuit), lambda: _Rows(self.on_device(need, circuit), X, self.memory)
+
+    def answered(self, need: str, states: "_Rows") -> None:
+        circuit, facts = states.circuit, states.circuit.facts
+        self.found.metrics |= {
+            "circuit_depth": facts["depth"],
+            "two_qubit_gates": facts["two_qubit_gates"],
+            "simulated_qubits": circuit.qubits,
+        }
+        self.found.details |= {"device": facts["device"], "layout": facts["layout"]}
+        if isinstance(circuit, Fidelity):
+            self.found.details["barrier"] = circuit.barrier
+
+    def kernel(self, circuit: CompiledCircuit, X: np.ndarray) -> FittedKernel:
+        return _Measured(self, circuit, X, self._recall("kernel", circuit, X))
+
+    def _identity(self, circuit: CompiledCircuit) -> list[Any]:
+        """Circuits with one `key` make the same states, but other gates bring other noise."""
+        return ["noisy", circuit.key, fingerprint(circuit.circuit), asdict(self.placement)]
+
+
+class _Rows:
+    """The device's exact probabilities for the rows `X`, whose M(x) are simulated once and kept."""
+
+    def __init__(self, circuit: Any, X: np.ndarray, memory: float | None) -> None:
+        self.circuit, self.X, self.budget = circuit, X, memory_budget(memory)
+        self._effects: np.ndarray | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_effects": None}
+
+    def gram(self) -> np.ndarray:
+        return self.against(self.X)
+
+    def against(self, Y: np.ndarray) -> np.ndarray:
+        """The chance of reading all zeros after U(y) and U(x)†, with shape (len(Y), len(X))."""
+        blocks = density.blocks_at_a_time(self.circuit.qubits, len(self.X), len(Y), self.budget)
+        if self._effects is None:
+            self._effects = density.real_matrices(self.circuit.effects, self.X, blocks)
+        return density.traces(self.circuit.states, Y, self._effects, blocks)
+
+    def bloch_vectors(self) -> np.ndarray:
+        blocks = density.blocks_at_a_time(self.circuit.qubits, 0, 0, self.budget)
+        vectors: np.ndarray = self.circuit.bloch_vectors(self.X, blocks)
+        return vectors
+
+
+class _Measured:
+    """As on hardware, one triangle of the training kernel is measured, mirrored and repaired."""
+
+    def __init__(
+        self, backend: Noisy, circuit: CompiledCircuit, X: np.ndarray, chances: FittedKernel
+    ) -> None:
+        self.backend, self.circuit, self.X, self.chances = backend, circuit, X, chances
+        self.contrast = 1.0
+
+    def gram(self) -> np.ndarray:
+        K, metrics = self.chances.gram(), self.backend.found.metrics
+        upper = np.triu_indices(len(K))
+        K[upper] = self.backend.estimate(K[upper])
+        K = np.triu(K) + np.triu(K, 1).T
+        metrics["measured_diagonal"] = diagonal = float(K.diagonal().mean())
+        if self.backend.correct:
+            self.contrast = contrast_of(diagonal, self.circuit.qubits)
+        K = nearest_psd(corrected(K, self.X, self.X, self.contrast, self.circuit.qubits))
+        metrics |= error_against_exact(K, fidelity_kernel(self.circuit, self.X))
+        return K
+
+    def against(self, Y: np.ndarray, needed: np.ndarray) -> np.ndarray:
+        K = self.backend.estimate(self.chances.against(Y, needed))
+        return corrected(K, Y, self.X, self.contrast, self.circuit.qubits)
