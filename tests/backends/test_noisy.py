@@ -20,8 +20,8 @@ from qksweep.simulate import CompiledCircuit, Statevectors, channels, density
 from qksweep.spec.paths import CONF
 
 MAPS = sorted({path.stem for path in CONF.glob("map/*")} - {"file"})
-# One device has CX gates and one has CZ. The layouts leave gaps, so routing adds qubits.
-LAYOUTS = {"fake_guadalupe": [3, 0, 1], "fake_torino": [4, 1, 2]}
+# One device has CX gates and one has ECR. The layouts leave gaps, so routing adds qubits.
+LAYOUTS = {"fake_guadalupe": [3, 0, 1], "fake_peekskill": [7, 1, 2]}
 CIRCUIT = CompiledCircuit(feature_map("zz", 3, reps=1))
 X = 0.25 * np.random.default_rng(0).normal(size=(30, 3))
 
@@ -44,7 +44,7 @@ def assert_agrees_with_aer(backend, circuit):
     pairs = [np.concatenate(pair) for pair in product(unseen, train)]
     expected = aer(placed.device.name).all_zeros(placed.transpiled, pairs).reshape(2, 2)
     K = backend.kernel(circuit, train).against(unseen, None)
-    np.testing.assert_allclose(K, expected, rtol=0, atol=1e-8)
+    np.testing.assert_allclose(K, expected, rtol=0, atol=1e-12)
     assert np.abs(K - fidelity_kernel(circuit, unseen, train)).max() > 1e-3
     return placed
 
@@ -90,7 +90,7 @@ def test_bloch_vectors_agree_with_aer(device):
         chances = aer(device).outcomes(whole.compose(placed.turn(axis)), bindings)
         for qubit in range(3):
             zero = chances.take(0, axis=1 + qubit).sum(axis=(1, 2))
-            np.testing.assert_allclose(vectors[:, qubit, column], 2 * zero - 1, rtol=0, atol=1e-8)
+            np.testing.assert_allclose(vectors[:, qubit, column], 2 * zero - 1, rtol=0, atol=1e-10)
 
 
 def test_bloch_vectors_are_the_exact_ones_shrunk():
@@ -163,9 +163,11 @@ def test_a_sweep_tells_apart_devices_and_equivalent_circuits():
     assert len(diagonals) == 3
 
 
-def test_a_small_budget_is_kept_and_changes_no_entry():
-    circuit = CompiledCircuit(feature_map("custom", 7))
-    data = np.random.default_rng(1).normal(size=(75, 7))
+@pytest.mark.parametrize(("name", "qubits"), [("custom", 7), ("pauli", 4)])
+def test_a_small_budget_is_kept_and_changes_no_entry(name, qubits):
+    """The first map has large matrices, and the second has many gates."""
+    circuit = CompiledCircuit(feature_map(name, qubits))
+    data = np.random.default_rng(1).normal(size=(250, qubits))
     sweep = Sweep()
     expected = Noisy(sweep=sweep).kernel(circuit, data[:11]).against(data[11:], None)
     kernel = Noisy(memory=8 / 1024, sweep=sweep).kernel(circuit, data[10::-1])

@@ -16,5 +16,5 @@ def test_pure_decay_has_its_closed_form():
     states = channels.forward(2, [NoisyGate(RYGate(x), (0,), None)], [x])
     effects = channels.backward(np.array([[1.0, 0.0], [1.0, 1.0]]), [idle], [y])
     angles = np.linspace(0, 3, 11)[:, None]
-    zero = density.traces(states, angles, density.real_matrices(effects, angles[:1], 1), 1)
+    zero = density.traces(states, angles, density.real_matrices(effects, angles[:1], 0), 0)
     np.testing.assert_allclose(zero, 1 - (1 - rate) * np.sin(angles / 2) ** 2, atol=1e-14)

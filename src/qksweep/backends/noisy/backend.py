@@ -48,13 +48,13 @@ class Noisy(Simulated):
         super().check(need, circuit, train, unseen)
         held = len(train) if need == "kernel" else 0
         sizes = (held, len(train) + unseen, memory_budget(self.memory))
-        density.blocks_at_a_time(circuit.qubits, *sizes)  # before a huge circuit is transpiled
+        density.spare_memory(circuit.qubits, *sizes)  # before a huge circuit is transpiled
         qubits = self.on_device(need, circuit).qubits
         hint = (
             f" Routing adds {qubits - circuit.qubits} to the map's {circuit.qubits} qubits, and "
             "a backend.layout of neighbouring qubits may avoid that."
         )
-        density.blocks_at_a_time(qubits, *sizes, hint if qubits > circuit.qubits else "")
+        density.spare_memory(qubits, *sizes, hint if qubits > circuit.qubits else "")
 
     def on_device(self, need: str, circuit: CompiledCircuit) -> OnDevice:
         """Transpiled and compiled once for a whole sweep."""
@@ -103,14 +103,14 @@ class _Rows:
 
     def against(self, Y: np.ndarray) -> np.ndarray:
         """The chance of reading all zeros after U(y) and U(x)†, with shape (len(Y), len(X))."""
-        blocks = density.blocks_at_a_time(self.circuit.qubits, len(self.X), len(Y), self.budget)
+        spare = density.spare_memory(self.circuit.qubits, len(self.X), len(Y), self.budget)
         if self._effects is None:
-            self._effects = density.real_matrices(self.circuit.effects, self.X, blocks)
-        return density.traces(self.circuit.states, Y, self._effects, blocks)
+            self._effects = density.real_matrices(self.circuit.effects, self.X, spare)
+        return density.traces(self.circuit.states, Y, self._effects, spare)
 
     def bloch_vectors(self) -> np.ndarray:
-        blocks = density.blocks_at_a_time(self.circuit.qubits, 0, 0, self.budget)
-        vectors: np.ndarray = self.circuit.bloch_vectors(self.X, blocks)
+        spare = density.spare_memory(self.circuit.qubits, 0, 0, self.budget)
+        vectors: np.ndarray = self.circuit.bloch_vectors(self.X, spare)
         return vectors
 
 

@@ -11,6 +11,8 @@ from qksweep.errors import InputError
 from qksweep.simulate.channels import NoisyGate, constant
 from qksweep.simulate.waves import WaveMatrix
 
+RAREST_FAULT = 1e-10  # Aer leaves out rarer ones, so agreeing with it at any depth needs the same
+
 Placed = tuple[str, tuple[int, ...]]  # a gate's name, and the physical qubits that it acts on
 
 
@@ -56,7 +58,13 @@ def _gate_noise(target: Target, used: set[Placed]) -> dict[Placed, WaveMatrix]:
         calibrations = {on: target[name].get(on) for each, on in used if each == name}
         part.add_instruction(target.operation_from_name(name), calibrations)
     errors = basic_device_gate_errors(target=part)
-    return {(name, on): constant(SuperOp(error).data) for name, on, error in errors}
+    return {(name, on): _channel(error) for name, on, error in errors}
+
+
+def _channel(error: Any) -> WaveMatrix:
+    faults = zip(error.probabilities, error.circuits, strict=True)
+    terms = [chance * SuperOp(fault).data for chance, fault in faults if chance > RAREST_FAULT]
+    return constant(np.sum(terms, axis=0))
 
 
 def _reads_zero(target: Target) -> np.ndarray:

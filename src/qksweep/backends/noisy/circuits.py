@@ -110,9 +110,9 @@ class Tomography(OnDevice):
         measured.measure_all()  # its barrier keeps the last phases, which X and Y depend on
         self._transpile(measured)
 
-    def bloch_vectors(self, X: np.ndarray, blocks: int) -> np.ndarray:
+    def bloch_vectors(self, X: np.ndarray, spare: int) -> np.ndarray:
         """P(0) - P(1), with shape (rows, the map's qubits, 3)."""
-        reduced = density.one_qubit_states(self._states, X, self._calibrated.measured, blocks)
+        reduced = density.one_qubit_states(self._states, X, self._calibrated.measured, spare)
         zero = np.einsum("qae,rqe->rqa", self._effects.conj(), reduced).real
         return 2 * zero - 1
 
