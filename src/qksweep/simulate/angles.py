@@ -30,6 +30,11 @@ class Angles:
 
     def number(self, expression: ParameterExpression) -> int:
         if expression not in self._numbers:
+            if hidden := sorted(p.name for p in expression.parameters if p not in self._column):
+                raise InputError(
+                    f"A gate's definition uses the parameter {hidden[0]}, which the gate does not "
+                    "list, so no feature can bind it. Pass circuit.decompose()."
+                )
             # After renaming, the text holds only x[i], numbers and Qiskit's own function names.
             renamed = expression.subs({p: self._x[self._column[p]] for p in expression.parameters})
             self._numbers[expression] = len(self.texts)

@@ -2,27 +2,28 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-from qiskit.circuit import AnnotatedOperation, ParameterExpression, QuantumCircuit
-from qiskit.circuit import Gate as QiskitGate
-from qiskit.quantum_info import Operator, Pauli, SparsePauliOp
+from qiskit.circuit import AnnotatedOperation, QuantumCircuit
+from qiskit.circuit.library import PauliEvolutionGate
+from qiskit.exceptions import QiskitError
+from qiskit.quantum_info import Operator, Pauli
 
 from qksweep.errors import InputError
 from qksweep.simulate.angles import Angles
+from qksweep.simulate.definitions import definition
+from qksweep.simulate.evolutions import commutes, hamiltonian
+from qksweep.simulate.operations import IDLE, MAX_DENSE_QUBITS, has_inputs, is_free
 from qksweep.simulate.waves import WaveMatrix, on_pair, product, without_global_phase
 
 MAX_WAVES = 64  # past this, evaluating a fused gate costs more than fusing saves
-MAX_DENSE_QUBITS = 7
 
 # Each is exp(-iθP/2) up to a global phase, which no fidelity depends on.
 _ROTATIONS = {
     **{"rx": "X", "ry": "Y", "rz": "Z", "p": "Z", "u1": "Z"},
     **{"rxx": "XX", "ryy": "YY", "rzz": "ZZ", "rzx": "XZ"},
 }
-_IDLE = {"barrier", "delay", "global_phase"}
 
 
 class Gate(NamedTuple):
@@ -35,8 +36,8 @@ def lower(circuit: QuantumCircuit, wires: Sequence[int], angles: Angles) -> Iter
     for instruction in circuit.data:
         operation, qubits = instruction.operation, tuple(wire[q] for q in instruction.qubits)
         standard = instruction.is_standard_gate()  # a user's own gate may also be named "rx"
-        if operation.name in _IDLE and (standard or not isinstance(operation, QiskitGate)):
-            continue
+        if not qubits or (not standard and isinstance(operation, IDLE)):
+            continue  # a gate on no qubits is a global phase
         if standard and operation.name in _ROTATIONS:
             yield Gate(qubits, _rotation(operation.name, operation.params[0], angles))
         elif standard and operation.name == "u":
@@ -46,7 +47,7 @@ def lower(circuit: QuantumCircuit, wires: Sequence[int], angles: Angles) -> Iter
         elif (matrix := _whole_matrix(operation, angles)) is not None:
             yield Gate(qubits, matrix)
         else:
-            yield from lower(_definition(operation), qubits, angles)
+            yield from lower(definition(operation), qubits, angles)
 
 
 def fuse(gates: Iterable[Gate]) -> list[Gate]:
@@ -106,12 +107,8 @@ def _is_identity(matrix: WaveMatrix) -> bool:
     return all(map(matrix.leaves_alone, range(len(matrix.pattern))))
 
 
-def _is_free(value: Any) -> bool:
-    return isinstance(value, ParameterExpression) and bool(value.parameters)
-
-
 def _rotation(name: str, angle: Any, angles: Angles) -> WaveMatrix:
-    if _is_free(angle):
+    if is_free(angle):
         return _free_rotation(name, angles.number(angle))
     waves = _free_rotation(name, 0).terms.items()
     return _constant(sum(np.exp(1j * f[0][1] * float(angle)) * m for f, m in waves))
@@ -135,33 +132,33 @@ def _constant_from_bytes(data: bytes, size: int) -> WaveMatrix:
 
 def _whole_matrix(operation: Any, angles: Angles) -> WaveMatrix | None:
     """The operation's matrix, or None where its definition is exact and serves better."""
-    if isinstance(operation, QiskitGate) and operation.name == "PauliEvolution":
+    if isinstance(operation, PauliEvolutionGate):
         return _evolution(operation, angles)
-    if any(map(_is_free, getattr(operation, "params", ()))):
+    if has_inputs(operation):
         return None
     small = operation.num_qubits <= (MAX_DENSE_QUBITS if operation.name == "unitary" else 2)
     has_matrix = hasattr(operation, "__array__") or isinstance(operation, AnnotatedOperation)
-    return _constant(Operator(operation).data) if small and has_matrix else None
+    if not (small and has_matrix):
+        return None
+    try:
+        return _constant(Operator(operation).data)
+    except (QiskitError, AttributeError):  # its base has no matrix, which `definition` explains
+        return None
 
 
 def _evolution(operation: Any, angles: Angles) -> WaveMatrix | None:
     """exp(-itH) itself: Qiskit's definition is a Trotter step, exact only if the terms commute."""
-    parts = operation.operator if isinstance(operation.operator, list) else [operation.operator]
-    H = SparsePauliOp.sum(
-        [
-            p if isinstance(p, SparsePauliOp) else SparsePauliOp.from_sparse_observable(p)
-            for p in parts
-        ]
-    )
-    if all(a.commutes(b) for a, b in combinations(H.paulis, 2)):
+    H = hamiltonian(operation)
+    if commutes(H):
         return None
     if H.num_qubits > MAX_DENSE_QUBITS:
         raise InputError(
             f"A PauliEvolutionGate with non-commuting terms spans {H.num_qubits} qubits, and the "
-            f"limit is {MAX_DENSE_QUBITS}. Pass circuit.decompose() to use its Trotter steps."
+            f"limit is {MAX_DENSE_QUBITS}. To use its Trotter steps, pass "
+            "qiskit.transpile(circuit, basis_gates=['u', 'cx'])."
         )
     energies, vectors = np.linalg.eigh(H.to_matrix())
-    if not _is_free(operation.time):
+    if not is_free(operation.time):
         return _constant(
             vectors * np.exp(-1j * energies * float(operation.time)) @ vectors.conj().T
         )
@@ -170,18 +167,3 @@ def _evolution(operation: Any, angles: Angles) -> WaveMatrix | None:
         (((time, -float(energy)),), np.outer(vector, vector.conj()))
         for energy, vector in zip(energies, vectors.T, strict=True)
     )
-
-
-def _definition(operation: Any) -> QuantumCircuit:
-    if not hasattr(operation, "definition"):  # an annotated or a Clifford operation
-        from qiskit.transpiler.passes import HighLevelSynthesis
-
-        alone = QuantumCircuit(operation.num_qubits)
-        alone.append(operation, alone.qubits)
-        return HighLevelSynthesis(qubits_initially_zero=False)(alone)
-    if operation.definition is None:
-        raise InputError(
-            f"The circuit holds '{operation.name}', which is not a unitary gate with a definition. "
-            "Remove measurements, resets and control flow from a feature map."
-        )
-    return operation.definition
