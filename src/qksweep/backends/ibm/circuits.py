@@ -2,16 +2,79 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from qiskit.circuit import ClassicalRegister, ParameterVector, QuantumCircuit
+from qiskit.circuit import (
+    ClassicalRegister,
+    ControlledGate,
+    Gate,
+    Instruction,
+    ParameterVector,
+    QuantumCircuit,
+)
+from qiskit.circuit.library import PauliEvolutionGate, get_standard_gate_name_mapping
 from qiskit.transpiler import TranspilerError, generate_preset_pass_manager
 
 from qksweep.content import digest
 from qksweep.errors import InputError
+from qksweep.simulate.evolutions import synthesis_is_reversible
+from qksweep.simulate.expansion import expanded
+from qksweep.simulate.operations import IDLE, alone, renamed
 
 REGISTER = "meas"
+
+_QISKITS_NAMES = {*get_standard_gate_name_mapping(), "barrier", "permutation", "unitary"}
+
+
+def as_measured(circuit: QuantumCircuit) -> QuantumCircuit:
+    """The map that a device measures, in standard gates and with the same parameters.
+
+    An evolution whose terms do not commute becomes its Trotter steps. All else keeps its matrix.
+    The result's `inverse()` undoes it exactly, unlike Qiskit's inverse of an evolution gate.
+    """
+    if _is_plain(circuit):
+        return circuit
+    return expanded(circuit, lambda operation: True, trotterise=True)
+
+
+def _is_plain(circuit: QuantumCircuit) -> bool:
+    return all(item.is_standard_gate() or isinstance(item.operation, IDLE) for item in circuit.data)
+
+
+def _for_sending(circuit: QuantumCircuit) -> QuantumCircuit:
+    """The circuit itself if Qiskit can bind and invert it, and otherwise `as_measured`.
+
+    The map is the same either way. But expanding reorders the gates of an inverse, which changes
+    the fingerprint that paid counts are kept under.
+    """
+    if _is_plain(circuit):
+        return circuit
+    with suppress(Exception):  # Qiskit's gates fail in many ways, and `as_measured` explains them
+        if all(_can_stay(item.operation) for item in circuit.data if not item.is_standard_gate()):
+            trial = renamed(
+                circuit, circuit.parameters, ParameterVector("v", circuit.num_parameters)
+            )
+            fingerprint(trial.compose(trial.inverse()))
+            return circuit
+    return as_measured(circuit)
+
+
+def _can_stay(operation: Any) -> bool:
+    """False where the inverse would not undo it, or the fingerprint would see only its name."""
+    if isinstance(operation, IDLE):
+        return True
+    if isinstance(operation, PauliEvolutionGate):
+        return synthesis_is_reversible(operation)
+    if getattr(operation, "definition", None) is None:
+        return False
+    if type(operation) in (Gate, Instruction) and operation.name in _QISKITS_NAMES:
+        return False  # a user's own gate, which the transpiler would take for Qiskit's
+    inside = list(operation.definition.data)
+    if isinstance(operation, ControlledGate):  # its inverse is built anew from the base gate
+        inside += alone(operation.base_gate).data
+    return all(_can_stay(item.operation) for item in inside if not item.is_standard_gate())
 
 
 def in_sequence(
@@ -21,10 +84,11 @@ def in_sequence(
 
     Measuring before transpiling ties each bit to a logical qubit, wherever the layout puts it.
     """
+    first, second = _for_sending(first), _for_sending(second)
     values = ParameterVector("v", first.num_parameters + second.num_parameters)
     circuit = QuantumCircuit(first.num_qubits)
-    circuit.compose(first.assign_parameters(values[: first.num_parameters]), inplace=True)
-    bound = second.assign_parameters(values[first.num_parameters :])
+    circuit.compose(renamed(first, first.parameters, values[: first.num_parameters]), inplace=True)
+    bound = renamed(second, second.parameters, values[first.num_parameters :])
     circuit.compose(bound.inverse() if undo else bound, inplace=True)
     circuit.add_register(ClassicalRegister(len(measured), REGISTER))
     circuit.measure(measured, range(len(measured)))
