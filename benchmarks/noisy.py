@@ -95,7 +95,7 @@ def agreement(aer, device):
         placed = backend.on_device("kernel", circuit)
         expected = aer.all_zeros(placed.transpiled, joined(unseen[:1], train[:1]))
         print(
-            f"{name} on {device}: {placed.facts['two_qubit_gates']} two-qubit gates, barrier "
+            f"{name} on {device}: {placed.metrics['two_qubit_gates']} two-qubit gates, barrier "
             f"{placed.barrier}, error {abs(K.item() - expected.item()):.1e}",
             flush=True,
         )

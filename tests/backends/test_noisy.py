@@ -62,6 +62,10 @@ def test_every_optimization_level_agrees_with_aer(level):
     assert_agrees_with_aer(Noisy(optimization_level=level, transpiler_seed=5), circuit)
 
 
+def test_an_old_device_with_other_gates_agrees_with_aer():
+    assert_agrees_with_aer(Noisy("fake_almaden"), CIRCUIT)
+
+
 def test_halves_that_the_transpiler_interleaves_are_kept_apart():
     x = ParameterVector("x", 3)
     circuit = QuantumCircuit(4)
@@ -110,6 +114,11 @@ def test_it_is_the_kernel_that_ibm_fake_measures(tmp_path):
     crossed = simulated.against(unseen, np.arange(4))
     np.testing.assert_allclose(crossed, measured.against(unseen, np.arange(4)), atol=0.025)
     assert crossed[0, 2] == 1
+    assert noisy.findings().details == {
+        "device": "fake_guadalupe",
+        "layout": [3, 0, 1],
+        "barrier": False,
+    }
     for key in ("circuit_depth", "two_qubit_gates", "measured_diagonal"):
         assert noisy.findings().metrics[key] == pytest.approx(
             fake.findings().metrics[key], abs=0.01

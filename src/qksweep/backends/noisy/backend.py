@@ -70,13 +70,9 @@ class Noisy(Simulated):
         return self._identity(circuit), lambda: _Rows(self.on_device(need, circuit), X, self.memory)
 
     def answered(self, need: str, states: "_Rows") -> None:
-        circuit, facts = states.circuit, states.circuit.facts
-        self.found.metrics |= {
-            "circuit_depth": facts["depth"],
-            "two_qubit_gates": facts["two_qubit_gates"],
-            "simulated_qubits": circuit.qubits,
-        }
-        self.found.details |= {"device": facts["device"], "layout": facts["layout"]}
+        circuit = states.circuit
+        self.found.metrics |= circuit.metrics
+        self.found.details |= {"device": circuit.device.name, "layout": circuit.layout}
         if isinstance(circuit, Fidelity):
             self.found.details["barrier"] = circuit.barrier
 

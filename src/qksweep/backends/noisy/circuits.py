@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from qiskit.circuit import Parameter, QuantumCircuit
 
-from qksweep.backends.ibm.circuits import describe, in_sequence, transpile_for
+from qksweep.backends.ibm.circuits import in_sequence, transpile_for
 from qksweep.backends.ibm.services import Local
 from qksweep.backends.noisy.calibration import Calibrated
 from qksweep.simulate import channels, density
@@ -45,8 +44,17 @@ class OnDevice:
         return len(self._calibrated.physical)
 
     @cached_property
-    def facts(self) -> dict[str, Any]:
-        return describe(self.device, self.transpiled)
+    def metrics(self) -> dict[str, float]:
+        return {
+            "circuit_depth": self.transpiled.depth(),
+            "two_qubit_gates": sum(len(gate.qubits) == 2 for gate in self._calibrated.gates),
+            "simulated_qubits": self.qubits,
+        }
+
+    @property
+    def layout(self) -> list[int]:
+        """The physical qubit on which each of the map's qubits starts."""
+        return list(self.transpiled.layout.initial_index_layout(filter_ancillas=True))
 
     def _transpile(self, circuit: QuantumCircuit) -> None:
         level, seed = self.placement.optimization_level, self.placement.transpiler_seed
