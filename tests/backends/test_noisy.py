@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from aer_reference import Aer
 from qiskit.circuit import ParameterVector, QuantumCircuit
-from support import SMALL, refusal, rows, run
+from support import SMALL, ask, refusal, rows, run
 
 from qksweep import InputError, QuantumSVC, feature_map, fidelity_kernel
 from qksweep.backends.base import Sweep
@@ -220,3 +220,10 @@ def test_a_delay_is_refused():
     circuit.delay(160, 0)
     with pytest.raises(InputError, match="delay"):
         Noisy().check("kernel", CompiledCircuit(circuit), X, 0)
+
+
+def test_the_shot_seed_counts_only_with_shots(folder):
+    run("-m", *SMALL, "backend=noisy", "backend.shots=null,100", "seeds.shots=1,2")
+    stored = rows("runs")
+    assert len(stored) == 3
+    assert "barrier" in ask("provenance", stored[0]["run_id"]).out
