@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from aer_reference import Aer
 from qiskit.circuit import ParameterVector, QuantumCircuit
-from support import SMALL, refusal, rows, run
+from support import SMALL, ask, refusal, rows, run
 
 from qksweep import InputError, QuantumSVC, feature_map, fidelity_kernel
 from qksweep.backends.base import Sweep
@@ -62,6 +62,10 @@ def test_every_optimization_level_agrees_with_aer(level):
     assert_agrees_with_aer(Noisy(optimization_level=level, transpiler_seed=5), circuit)
 
 
+def test_an_old_device_with_other_gates_agrees_with_aer():
+    assert_agrees_with_aer(Noisy("fake_almaden"), CIRCUIT)
+
+
 def test_halves_that_the_transpiler_interleaves_are_kept_apart():
     x = ParameterVector("x", 3)
     circuit = QuantumCircuit(4)
@@ -110,6 +114,11 @@ def test_it_is_the_kernel_that_ibm_fake_measures(tmp_path):
     crossed = simulated.against(unseen, np.arange(4))
     np.testing.assert_allclose(crossed, measured.against(unseen, np.arange(4)), atol=0.025)
     assert crossed[0, 2] == 1
+    assert noisy.findings().details == {
+        "device": "fake_guadalupe",
+        "layout": [3, 0, 1],
+        "barrier": False,
+    }
     for key in ("circuit_depth", "two_qubit_gates", "measured_diagonal"):
         assert noisy.findings().metrics[key] == pytest.approx(
             fake.findings().metrics[key], abs=0.01
@@ -211,3 +220,10 @@ def test_a_delay_is_refused():
     circuit.delay(160, 0)
     with pytest.raises(InputError, match="delay"):
         Noisy().check("kernel", CompiledCircuit(circuit), X, 0)
+
+
+def test_the_shot_seed_counts_only_with_shots(folder):
+    run("-m", *SMALL, "backend=noisy", "backend.shots=null,100", "seeds.shots=1,2")
+    stored = rows("runs")
+    assert len(stored) == 3
+    assert "barrier" in ask("provenance", stored[0]["run_id"]).out
