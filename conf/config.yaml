@@ -80,6 +80,7 @@ model:
   learning_rate: ${default_of:model.learning_rate}
   depth: ${default_of:model.depth}
   rounds: ${default_of:model.rounds}
+  weighting: ${default_of:model.weighting}
   degree: ${default_of:model.degree}
   column: ${default_of:model.column}
 backend:

@@ -8,4 +8,6 @@ protocol:
   preparation: plain
   validation: holdout
   calls: own
+model:
+  weighting: none
 C: cv

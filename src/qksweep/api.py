@@ -9,6 +9,7 @@ from qksweep.config.call import Call
 from qksweep.engine.engine import Engine
 from qksweep.engine.outcome import Outcome
 from qksweep.progress import Bars
+from qksweep.tables.notes import about_runs
 from qksweep.tables.runs import runs_table
 from qksweep.tracking.record import Record
 
@@ -40,8 +41,13 @@ def sweep(
         specs = call.specs(listener)
         engine = Engine(str(call), listener)
         outcomes = engine.sweep(specs)
+        records = _whole_records(engine, outcomes)
+        table = runs_table(records)
+        table.attrs["notes"] = list(about_runs([r for r in records if r.status == "FINISHED"]))
+        for note in table.attrs["notes"]:
+            listener.note(note)
     _warn_of(outcomes)
-    return runs_table(_whole_records(engine, outcomes))
+    return table
 
 
 def _whole_records(engine: Engine, outcomes: list[Outcome]) -> list[Record]:

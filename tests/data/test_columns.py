@@ -40,7 +40,7 @@ def test_a_repeating_id_groups_the_rows(visits, name, ids):
         assert f"{name!r} repeats" in data.notes["grouped"]
     assert data.hash == from_frame(visits, "outcome", group=name).hash
     assert data.hash == from_frame(visits.set_index(name), -1).hash
-    assert from_frame(visits, "outcome", drop=name).groups is None
+    assert from_frame(visits, "outcome", drop=name).hash == data.hash
     assert from_frame(visits, "outcome", group=False).groups is None
     assert name in from_frame(visits, "outcome", include=name).notes["ungrouped"]
 
@@ -70,7 +70,7 @@ def test_an_unclear_id_is_refused_and_the_remedies_work(visits, columns, options
         from_frame(visits, "outcome", **options)
     grouped = from_frame(visits, "outcome", group=who, **options)
     assert len(set(grouped.groups)) == visits[who].nunique()
-    assert who not in from_frame(visits, "outcome", drop=who, **options).columns
+    assert who not in from_frame(visits, "outcome", drop=who, group=False, **options).columns
     assert who in from_frame(visits, "outcome", include=who, **options).columns
 
 
@@ -246,3 +246,12 @@ def test_bad_test_files_are_explained(frame, read_pair, spoil, message):
 def test_bad_split_columns_are_explained(frame, marks, message):
     with pytest.raises(InputError, match=message):
         from_frame(frame.assign(set=marks * 40), "outcome", split="set")
+
+
+@pytest.mark.parametrize("options", [{}, {"drop": "ptid"}])
+def test_a_few_wrong_labels_do_not_hide_an_id(visits, options):
+    visits = visits.assign(ptid=PATIENT * 3)
+    visits.loc[::40, "outcome"] = visits["outcome"].iloc[::-1].to_numpy()[::40]
+    visits.loc[0, "outcome"] = next(x for x in visits["outcome"] if x != visits["outcome"][1])
+    with pytest.raises(InputError, match=r"'ptid' .* same label"):
+        from_frame(visits, "outcome", **options)

@@ -101,7 +101,7 @@ def test_slices_of_work_do_not_change_the_solution():
     X, y = table(4)
     K = rbf(X, X, 0.3)
     expected = solver.solve(K, y == 1, C_GRID).scores(K)
-    dual = solver.cold_start(K, K.min(), solver.EPSILON, y == 1, C_GRID[-1])
+    dual = solver.cold_start(K, K.min(), solver.EPSILON, y == 1, C_GRID[-1], False)
     slices = 1
     while solver.improve(dual, 2e5, 0.0) <= 0:
         slices += 1

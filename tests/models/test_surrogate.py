@@ -33,7 +33,9 @@ def test_it_is_the_maps_kernel_near_the_training_mean_and_only_there():
         X = X - X.mean(axis=0) + 1.3 / scale  # far from 0, where the metric is another
         exact = qiskit_kernel(feature_map("zz", 3), scale * X)
         assert (
-            low < correlation(SurrogateSVC("zz", scale).fit(X, np.arange(30) % 2).gram_, exact) <= high
+            low
+            < correlation(SurrogateSVC("zz", scale).fit(X, np.arange(30) % 2).gram_, exact)
+            <= high
         )
 
 

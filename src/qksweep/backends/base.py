@@ -62,6 +62,10 @@ class Backend(ABC):
             models = {"bloch_vectors": "projected_qsvm", "read_out": "vqc or qnn"}[need]
             raise InputError(f"This backend cannot serve {models}. Use backend=exact or shots.")
 
+    def identify(self, circuit: CompiledCircuit) -> str:
+        """Equal for two circuits on which this backend gives the same results."""
+        return circuit.key
+
     def cost(self, work: Work) -> Any:
         """What `work` would spend, in a form that `approve` reads. None if it is free."""
         return None

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from tabulate import tabulate
 
 from qksweep.engine.outcome import Outcome
-from qksweep.spec.text import counted, param_text
-from qksweep.tables.notes import kept_inputs, warnings_of
+from qksweep.spec.text import param_text
+from qksweep.tables.notes import about_runs
 from qksweep.tables.tuning import SEEDS
 from qksweep.tracking.record import Record, with_interval
 
@@ -32,9 +32,7 @@ def summary(outcomes: list[Outcome], command: str) -> str:
     parts = [f"{heading}: {', '.join(f'{count} {state}' for state, count in counts.items())}"]
     if records:
         parts.append(_table(records))
-    parts += kept_inputs(records)
-    warnings = Counter(text for record in records for text in warnings_of(record))
-    parts += [f"{counted(n, 'run')}: {text}" for text, n in warnings.most_common(10)]
+    parts += about_runs(records)
     for state in ("failed", "waiting"):
         if lines := [f"  {o.record.name}: {o.cause}" for o in outcomes if o.state == state]:
             parts.append("\n".join([f"{state.upper()}:", *lines]))

@@ -75,6 +75,11 @@ def _forward(
     else:
         blocks = [train[len(train) // 2 :]]
 
+    if purpose != "score":  # cut between two times, and never through one
+        starts = np.searchsorted(times[train], [times[block[0]] for block in blocks])
+        if starts[0] and len(set(starts)) == len(starts):
+            blocks = np.split(train, starts)[1:]
+
     def fold_for(held: np.ndarray) -> Rows:
         pool = layout.apart_from(rows.pool, held)
         pool = pool[times[pool] < times[held].min()]

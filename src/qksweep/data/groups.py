@@ -8,20 +8,30 @@ import pandas as pd
 
 from qksweep.data.cells import NUMBER_GAPS, without
 from qksweep.data.features import FREE_TEXT, ID
-from qksweep.data.ids import MIN_GROUPS, is_row_number, refuse_unnamed_id
+from qksweep.data.ids import MIN_GROUPS, is_id, is_row_number, refuse_unnamed_id
 from qksweep.errors import InputError
 
 
 def id_to_group_by(
-    known: pd.DataFrame, y: np.ndarray, reasons: dict[str, str | None], timed: bool
+    known: pd.DataFrame,
+    y: np.ndarray,
+    reasons: dict[str, str | None],
+    dropped: list[str],
+    timed: bool,
 ) -> str | None:
-    """The id that repeats in the training rows. `reasons` says why each column is no feature."""
-    group = _named_id({n: known[n] for n, why in reasons.items() if why == ID}, timed)
-    if group is None:
-        for name in sorted(reasons):
-            if reasons[name] in (None, FREE_TEXT):
-                refuse_unnamed_id(name, known[name], y, free_text=reasons[name] == FREE_TEXT)
-    return group
+    """The id that repeats in the training rows. `reasons` says why each column is no feature.
+
+    Dropping an id keeps it from the model, but its rows are as alike as before.
+    """
+    if group := _named_id({n: known[n] for n, why in reasons.items() if why == ID}, timed):
+        return group
+    dropped = [] if timed else [name for name in dropped if known[name].nunique() >= MIN_GROUPS]
+    if group := _named_id({n: known[n] for n in dropped if is_id(n, known[n])}, timed):
+        return group
+    for name in sorted([*reasons, *dropped]):
+        if reasons.get(name) in (None, FREE_TEXT):
+            refuse_unnamed_id(name, known[name], y, free_text=reasons.get(name) == FREE_TEXT)
+    return None
 
 
 def group_notes(
@@ -33,7 +43,7 @@ def group_notes(
     if group in ids:
         notes["grouped"] = (
             f"The id {group!r} repeats, so the rows of each of its {len(np.unique(groups))} groups "
-            "stay on one side of a split. If it is no grouping, list it in data.drop."
+            "stay on one side of a split. If it is no grouping, set data.group=false."
         )
     if shared := len(np.intersect1d(groups[test], groups[~test])):
         notes["shared_groups"] = (

@@ -5,12 +5,14 @@ import re
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import bdtrc
 
 from qksweep.data.cells import NUMBER_GAPS, holds_numbers, is_text, plain, without
 from qksweep.data.header import one_line
 from qksweep.errors import InputError
 
 MIN_GROUPS = 10
+MOSTLY = 0.75  # of an id's repeated values have one label. Others may hold a wrong label
 
 _GLANCE = 500  # most columns fail a test in their first rows, which spares reading the rest
 _ID = r"(.*[^a-z])?(id|uuid|guid|mrn)|id[^a-z].*|index|row|row.?(no|number)|unnamed\W+\d+|#"
@@ -55,15 +57,16 @@ def is_row_number(values: pd.Series) -> bool:
 def refuse_unnamed_id(name: str, values: pd.Series, y: np.ndarray, free_text: bool) -> None:
     """A column that repeats like an id, without an id's name, may as well be a category."""
     if free_text and _repeats_like_an_id(values):
-        evidence = "has many values that repeat"
+        evidence, leave_out = "has many values that repeat", "list it in data.drop"
     elif _fixes_the_label(_plain_numbers(values), y):
-        evidence = "has many values that repeat, each always with the same label"
+        evidence = "has many values that repeat, nearly always with the same label"
+        leave_out = "set data.group=false"
     else:
         return
     raise InputError(
         f"Column {name!r} {evidence}, as an id would. If it is one, set data.group to it, so that "
-        "its rows stay on one side of a split. If not, list it in data.drop to leave it out, or "
-        "in data.include to use it."
+        f"its rows stay on one side of a split. If not, {leave_out}, or list it in data.include "
+        "to use it."
     )
 
 
@@ -99,14 +102,15 @@ def _fixes_the_label(values: pd.Series, y: np.ndarray) -> bool:
         filled = codes >= 0
         sizes = np.bincount(codes[filled])
         rates = np.bincount(codes[filled], y[rows][filled]) / sizes
-        if ((rates > 0) & (rates < 1)).any():
+        rates, sizes = rates[sizes > 1], sizes[sizes > 1]
+        pure = np.count_nonzero((rates == 0) | (rates == 1))
+        if pure < MOSTLY * len(rates):
             return False
-    rates, sizes = rates[sizes > 1], sizes[sizes > 1]
     if len(sizes) < 2 * MIN_GROUPS:
         return False
     rate = y.mean()
-    by_chance = np.logaddexp(sizes * np.log(rate), sizes * np.log1p(-rate)).sum() > np.log(1e-6)
+    by_chance = bdtrc(pure - 1, len(sizes), np.mean(rate**sizes + (1 - rate) ** sizes)) > 1e-6
     if by_chance or is_text(values):
         return not by_chance
-    changes = np.count_nonzero(np.diff(rates))  # along the sorted values: a threshold gives one
+    changes = np.count_nonzero(np.diff(rates.round()))  # along the values: a threshold gives one
     return bool(changes >= max(5, len(rates) * rate * (1 - rate)))

@@ -65,7 +65,8 @@ def layout_of(data: Dataset, join_copies: bool, use_validation: bool) -> Layout:
     notes: dict[str, str] = {}
     if official and data.groups is not None:
         free, val, notes = _without_straddlers(data, free, val, test)
-    if official and not data.published_order:
+    timed = data.times is not None and join_copies  # rows of one time have no order of their own
+    if (official or timed) and not data.published_order:
         free = content_order(data, free)
 
     # Numbers follow `free`, so that draws do not depend on how an official split was sorted.

@@ -76,12 +76,14 @@ def build(table: Table, roles: Roles, thousands: bool, test_file: Table | None) 
     group = None
     if roles.group is None:
         unasked = {name: why for name, why in reasons.items() if name not in asked_for}
-        group = id_to_group_by(known, y[~test], unasked, timed=roles.time is not None)
+        dropped = roles.names(frame, "drop")
+        group = id_to_group_by(known, y[~test], unasked, dropped, timed=roles.time is not None)
     groups = None if group is None else group_codes(frame[group])
     for name in roles.names(frame, "group"):
         group, groups = name, _filled(frame[name], "data.group")
     if roles.group is not False:
         id_columns = [name for name, why in reasons.items() if why == ID]
+        id_columns += [group] if group and roles.group is None and group not in id_columns else []
         notes |= group_notes(frame, id_columns, group, test)
 
     times = [_times(frame[name]) for name in roles.names(frame, "time")]

@@ -52,10 +52,14 @@ def tame_limits(ordered: np.ndarray) -> tuple[float, float]:
     """The range to clip a column to, from its sorted training values. Only wild cells move.
 
     The bulk is the middle 90%. It also reaches over the middle 80% of the values that differ from
-    the median, so that in a column of mostly zeros the other values are not all wild.
+    the median, so that in a column of mostly zeros the other values are not all wild. A code
+    such as 9999 is no part of it, even if it fills a quarter of the cells.
     """
     middle = ordered[len(ordered) // 2]
     others = ordered[ordered != middle]
+    inner = others[(ordered[0] < others) & (others < ordered[-1])]
+    if len(inner) > 0.7 * len(others) and np.count_nonzero(np.diff(inner)) >= 20:
+        others = np.concatenate([ordered[:1], inner, ordered[-1:]])
     trim = max(min(len(ordered) // 20, len(others) // 10), 3)
     if len(others) <= 3 * trim:
         return NO_LIMITS

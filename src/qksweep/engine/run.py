@@ -62,7 +62,9 @@ class Run:
         """It needs the data and the circuit, so it raises if either cannot be made."""
         if "map" not in self.parts:
             return meaning_of(self, self.data, "")
-        hashes = sorted({each.circuit.key for each in self.candidates})
+        backend = self.backend()
+        circuits = [each.circuit for each in self.candidates]
+        hashes = sorted({backend.identify(each) if backend else each.key for each in circuits})
         return meaning_of(self, self.data, hashes[0] if len(hashes) == 1 else digest(hashes))
 
     @property

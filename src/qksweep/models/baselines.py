@@ -129,10 +129,11 @@ def scores_along_rounds(
     return PathScores(*np.hsplit(np.array([kept[count] for count in wanted]), [len(X)]))
 
 
+@declare(revision=2)
 class Column(Model):
     """One input as the score: the named one, or the one with the best training ROC-AUC.
 
-    Its direction and its threshold, midway between the class means, come from the training rows.
+    Its direction and its threshold come from the training rows.
     """
 
     def __init__(self, columns: list[str], column: str | None = None) -> None:
@@ -147,12 +148,14 @@ class Column(Model):
         lead = {i: point_metrics(y, X[:, i], y)["roc_auc"] - 0.5 for i in allowed}
         self.index_ = max(lead, key=lambda i: abs(lead[i]))
         self.sign_ = 1 if lead[self.index_] >= 0 else -1
-        self.threshold_ = (X[y == 0, self.index_].mean() + X[y == 1, self.index_].mean()) / 2
+        signed = self.sign_ * X[:, self.index_]
+        midway = (signed[y == 0].mean() + signed[y == 1].mean()) / 2
+        self.threshold_ = choose_threshold(midway, y, [signed], [])
         return self
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
         """A signed rank among the rows of X: scores are stored, and feature values must not be."""
-        margin = self.sign_ * (X[:, self.index_] - self.threshold_)
+        margin = self.sign_ * X[:, self.index_] - self.threshold_
         levels, ranks = np.unique(margin, return_inverse=True)
         return (ranks + 0.5 - np.searchsorted(levels, 0, side="right")) / len(levels)
 

@@ -4,18 +4,20 @@ from itertools import combinations
 
 import numpy as np
 
-from qksweep.models.solver import Solution, solve
+from qksweep.models.solver import Weighting, Solution, solve
 
 
-def solve_class_pairs(K: np.ndarray, labels: np.ndarray, C: float) -> Solution:
+def solve_class_pairs(
+    K: np.ndarray, labels: np.ndarray, C: float, weighting: Weighting
+) -> Solution:
     """`labels` count from 0. Each SVM's decision is positive for the later class of its pair."""
     if labels.max() == 1:
-        return solve(K, labels == 1, [C])
+        return solve(K, labels == 1, [C], weighting)
     pairs = list(combinations(range(labels.max() + 1), 2))
     weights, offsets = np.zeros((len(pairs), len(K))), np.zeros(len(pairs))
     for index, (first, second) in enumerate(pairs):
         rows = np.flatnonzero((labels == first) | (labels == second))
-        solution = solve(K[np.ix_(rows, rows)], labels[rows] == second, [C])
+        solution = solve(K[np.ix_(rows, rows)], labels[rows] == second, [C], weighting)
         weights[index, rows], offsets[index] = solution.weights[0], solution.offsets[0]
     return Solution(weights, offsets, float(K.min()))  # weights sum to 0, so any shift will do
 

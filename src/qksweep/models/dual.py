@@ -22,22 +22,32 @@ class Dual(NamedTuple):
     shift: float  # taken from every entry of K as it is read
     noise: float  # the rounding error of an entry of K
     target: np.ndarray
+    cost: np.ndarray  # of each row's errors, as a multiple of C
     low: np.ndarray
     high: np.ndarray
     beta: np.ndarray
     values: np.ndarray  # (K - shift)β; a row's residual is its target less this
 
 
-def cold_start(K: np.ndarray, shift: float, noise: float, positive: np.ndarray, C: float) -> Dual:
-    """The problem at β = 0.
+def cold_start(
+    K: np.ndarray, shift: float, noise: float, positive: np.ndarray, C: float, balanced: bool
+) -> Dual:
+    """The problem at β = 0. If it is `balanced`, each class has half of the total cost.
 
     The larger class gets the target 0. Where the decision values barely vary, its rows settle the
     solution, and their residuals then keep every digit.
     """
     signs = np.where(positive, 1.0, -1.0)
     target = signs - (1.0 if signs.sum() > 0 else -1.0)
-    low, high = np.minimum(C * signs, 0.0), np.maximum(C * signs, 0.0)
-    return Dual(K, shift, noise, target, low, high, np.zeros(len(signs)), np.zeros(len(signs)))
+    counts = np.where(positive, positive.sum(), len(signs) - positive.sum())
+    cost = len(signs) / (2 * counts) if balanced else np.ones(len(signs))
+    low, high = np.minimum(C * cost * signs, 0.0), np.maximum(C * cost * signs, 0.0)
+    return Dual(K, shift, noise, target, cost, low, high, *np.zeros((2, len(signs))))
+
+
+@njit(cache=True, nogil=True)
+def penalty_of(dual: Dual) -> float:
+    return float((dual.high[0] - dual.low[0]) / dual.cost[0])
 
 
 @njit(forceinline=True)
@@ -133,11 +143,15 @@ def set_penalty(dual: Dual, C: float) -> None:
     If many β are at the bound, the solution grows nearly in proportion to C, so all are scaled.
     """
     beta, low, high = dual.beta, dual.low, dual.high
-    before = high[0] - low[0]
-    grows = np.sum(np.abs(beta) == before) > np.count_nonzero(beta) / 8
-    growth = C / before if grows else 1.0
+    at_bound = nonzero = 0
     for t in range(len(beta)):
-        sign = 1.0 if high[t] > 0 else -1.0
-        low[t], high[t] = min(sign * C, 0.0), max(sign * C, 0.0)
-        beta[t] = sign * C if grows and abs(beta[t]) == before else beta[t] * growth
+        at_bound += abs(beta[t]) == high[t] - low[t]
+        nonzero += beta[t] != 0
+    grows = at_bound > nonzero / 8
+    growth = C / penalty_of(dual) if grows else 1.0
+    for t in range(len(beta)):
+        bound = C * dual.cost[t] * (1.0 if high[t] > 0 else -1.0)
+        follows = grows and abs(beta[t]) == high[t] - low[t]
+        low[t], high[t] = min(bound, 0.0), max(bound, 0.0)
+        beta[t] = bound if follows else min(max(beta[t] * growth, low[t]), high[t])
         dual.values[t] *= growth

@@ -20,7 +20,7 @@ from qksweep.models.class_pairs import class_scores, solve_class_pairs
 from qksweep.models.inner_splits import Split, inner_splits, row_codes
 from qksweep.models.large_svm import LargeSVM
 from qksweep.models.penalty import PathScores, checked_path, choose_penalty, draws_splits, svm_path
-from qksweep.models.solver import Solution, solve
+from qksweep.models.solver import Weighting, Solution, is_balanced, solve
 from qksweep.models.svm_threshold import svm_threshold
 from qksweep.models.threshold import predicted_classes
 from qksweep.resources import memory_budget, require_memory
@@ -43,6 +43,7 @@ class KernelSVC(Model):
     scale: float
     C: Penalty
     seed: int
+    weighting: Weighting
     kernel_: FittedKernel
     gram_: np.ndarray
     labels_: np.ndarray
@@ -71,9 +72,9 @@ class KernelSVC(Model):
             raise InputError(f"The rows hold one class, {y[0]}. Give rows of two classes or more.")
         groups, times = row_codes("groups", groups, len(y)), row_codes("times", times, len(y))
         self._set_kernel(X)
-        path = svm_path(self.gram_, self.labels_)
+        path = svm_path(self.gram_, self.labels_, self.weighting)
         self.C_ = choose_penalty(self.C, self.labels_, self.seed, path, groups, times, X)
-        self.solution_ = solve_class_pairs(self.gram_, self.labels_, self.C_)
+        self.solution_ = solve_class_pairs(self.gram_, self.labels_, self.C_, self.weighting)
         self.support_ = np.flatnonzero(self.solution_.weights.any(axis=0))
         self.threshold_ = 0.0
         if self.C == "cv_auc":
@@ -89,14 +90,16 @@ class KernelSVC(Model):
         positive, penalties = checked_path(y, penalties)
         self.__dict__.pop("solution_", None)
         self._set_kernel(np.asarray(X, float))
-        solution = solve(self.gram_, positive, penalties)
+        solution = solve(self.gram_, positive, penalties, self.weighting)
         needed = np.flatnonzero(solution.weights.any(axis=0))
         held_out = self._against(np.asarray(held_out_X, float), needed)
         return PathScores(solution.scores(self.gram_), solution.scores(held_out))
 
     def learn_threshold(self, splits: list[Split], groups: np.ndarray | None) -> float:
         """From the Gram matrix alone. See `qksweep.models.threshold`."""
-        return svm_threshold(self.gram_, self.labels_, self.C_, self.solution_, splits, groups)
+        return svm_threshold(
+            self.gram_, self.labels_, self.C_, self.weighting, self.solution_, splits, groups
+        )
 
     def decision_function(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "solution_")
@@ -166,8 +169,14 @@ def polynomial(A: np.ndarray, B: np.ndarray, gamma: float, degree: int) -> np.nd
 class RbfSVC(KernelSVC):
     """exp(-γ‖x - y‖²), with γ = scale² / (features · variance of the training inputs)."""
 
-    def __init__(self, scale: float = 1.0, C: Penalty = 1.0, seed: int = 42) -> None:
-        self.scale, self.C, self.seed = scale, C, seed
+    def __init__(
+        self,
+        scale: float = 1.0,
+        C: Penalty = 1.0,
+        seed: int = 42,
+        weighting: Weighting = "auto",
+    ) -> None:
+        self.scale, self.C, self.seed, self.weighting = scale, C, seed, weighting
 
     def _fit_kernel(self, X: np.ndarray) -> FittedKernel:
         return FormulaKernel(partial(gaussian, gamma=self.scale**2 * default_gamma(X)), X)
@@ -176,13 +185,16 @@ class RbfSVC(KernelSVC):
 class _DirectRbfSVC(Model):
     """`RbfSVC` for two classes and a fixed C, with no stored kernel."""
 
-    def __init__(self, scale: float, C: float) -> None:
-        self.scale, self.C = scale, C
+    def __init__(self, scale: float, C: float, weighting: Weighting) -> None:
+        self.scale, self.C, self.weighting = scale, C, weighting
 
     def fit(self, X: np.ndarray, y: np.ndarray, groups: Any = None, times: Any = None) -> Self:
         """It makes no inner split, so it has no use for `groups` and `times`."""
         positive, _ = checked_path(y, [self.C])
-        self.svm_ = LargeSVM(X, positive, self.scale**2 * default_gamma(X), float(self.C))
+        fit = partial(LargeSVM, X, positive, self.scale**2 * default_gamma(X), float(self.C))
+        self.svm_ = fit(balanced=is_balanced(self.weighting, positive))
+        if self.weighting == "auto" and not len(self.svm_.weights):
+            self.svm_ = fit(balanced=True)
         return self
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
@@ -190,11 +202,13 @@ class _DirectRbfSVC(Model):
 
 
 @declare(nonlinear=True, seeded=draws_splits, revision=2)
-def rbf_svm(scale: float, C: Penalty, seed: int, rows: int) -> BaseEstimator:
+def rbf_svm(
+    scale: float, C: Penalty, seed: int, rows: int, weighting: Weighting = "auto"
+) -> BaseEstimator:
     """With many `rows` and a fixed C, entries are computed as they are needed."""
     if rows <= MAX_GRAM_ROWS or isinstance(C, str):
-        return RbfSVC(scale, C, seed)
-    return _DirectRbfSVC(scale, C)
+        return RbfSVC(scale, C, seed, weighting)
+    return _DirectRbfSVC(scale, C, weighting)
 
 
 @declare(nonlinear=lambda options: options.get("degree", 3) > 1, tuned=("degree",))
@@ -207,7 +221,9 @@ class PolySVC(KernelSVC):
         C: Penalty = 1.0,
         degree: Annotated[int, Interval(ge=1, le=1000)] = 3,
         seed: int = 42,
+        weighting: Weighting = "auto",
     ) -> None:
+        self.weighting = weighting
         self.scale, self.C, self.degree, self.seed = scale, C, degree, seed
 
     def _fit_kernel(self, X: np.ndarray) -> FittedKernel:

@@ -22,10 +22,12 @@ BATCH_ENTRIES = 2**18
 class LargeSVM:
     """An SVM on exp(-γ‖x - y‖²), solved by the same rule as one on a stored kernel."""
 
-    def __init__(self, X: np.ndarray, positive: np.ndarray, gamma: float, C: float) -> None:
+    def __init__(
+        self, X: np.ndarray, positive: np.ndarray, gamma: float, C: float, balanced: bool
+    ) -> None:
         self.gamma, self.centre = gamma, X.mean(axis=0)
         self.shift = float(np.exp(-gamma * np.sum(np.ptp(X, axis=0) ** 2)))
-        dual = cold_start(np.empty((0, 0)), self.shift, EPSILON, positive, C)
+        dual = cold_start(np.empty((0, 0)), self.shift, EPSILON, positive, C, balanced)
         deadline = Deadline(len(X))
         while (gap := worst_pair(dual)[2]) > allowed_gap(dual):
             deadline.check(dual)
@@ -84,5 +86,5 @@ def _next_block(dual: Dual) -> np.ndarray:
 
 def _restricted(dual: Dual, rows: np.ndarray, K: np.ndarray) -> Dual:
     """The problem on `rows`, with every other β held where it is."""
-    vectors = (dual.target, dual.low, dual.high, dual.beta, dual.values)
+    vectors = (dual.target, dual.cost, dual.low, dual.high, dual.beta, dual.values)
     return Dual(K, dual.shift, dual.noise, *(vector[rows] for vector in vectors))

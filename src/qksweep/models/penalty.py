@@ -10,7 +10,7 @@ from sklearn.model_selection import ShuffleSplit
 
 from qksweep.errors import InputError
 from qksweep.models.inner_splits import Split, inner_splits
-from qksweep.models.solver import solve
+from qksweep.models.solver import Weighting, solve
 from qksweep.resources import in_threads
 from qksweep.spec.settings import Penalty
 from qksweep.stats.metrics import point_metrics
@@ -80,9 +80,9 @@ def choose_penalty(
     return float(C_GRID[mean.round(12).argmax()])
 
 
-def svm_path(K: np.ndarray, y: np.ndarray) -> Path:
+def svm_path(K: np.ndarray, y: np.ndarray, weighting: Weighting = "none") -> Path:
     def decisions(fitted: np.ndarray, scored: np.ndarray) -> np.ndarray:
-        solution = solve(K[np.ix_(fitted, fitted)], y[fitted] == 1, C_GRID)
+        solution = solve(K[np.ix_(fitted, fitted)], y[fitted] == 1, C_GRID, weighting)
         return solution.scores(K[np.ix_(scored, fitted)])
 
     return decisions

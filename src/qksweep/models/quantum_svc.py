@@ -10,6 +10,7 @@ from qksweep.backends.simulated import Exact
 from qksweep.findings import Findings
 from qksweep.models.encoding import Encoding, Map
 from qksweep.models.kernel_svc import KernelSVC, default_gamma, gaussian
+from qksweep.models.solver import Weighting
 from qksweep.spec.declaration import declare
 from qksweep.spec.settings import Penalty
 
@@ -28,6 +29,8 @@ class QuantumSVC(KernelSVC):
         decimals: Round the control values to this many places.
         backend: From `qksweep.backends`. The default is exact simulation.
         seed: For the splits that choose C.
+        weighting: "balanced" as in scikit-learn, "none", or "auto": balanced only if a class
+            has under a fifth of the rows, or if the SVM would otherwise learn next to nothing.
     """
 
     _need = "kernel"
@@ -40,8 +43,9 @@ class QuantumSVC(KernelSVC):
         decimals: int | None = None,
         backend: Backend | None = None,
         seed: int = 42,
+        weighting: Weighting = "auto",
     ) -> None:
-        self.map, self.scale, self.C = map, scale, C
+        self.map, self.scale, self.C, self.weighting = map, scale, C, weighting
         self.decimals, self.backend, self.seed = decimals, backend, seed
 
     def encoding(self, features: int) -> Encoding:

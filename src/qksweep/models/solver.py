@@ -6,17 +6,19 @@ counted in operations, never in seconds, so a solution does not depend on the ma
 
 import time
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
-from qksweep.errors import InputError
+from qksweep.errors import InputError, unknown
 from qksweep.models.dual import (
     EPSILON,
     Dual,
     allowed_gap,
     cold_start,
+    penalty_of,
     rounding_error,
     set_penalty,
     weights_and_offset,
@@ -24,7 +26,12 @@ from qksweep.models.dual import (
 )
 from qksweep.models.newton_steps import newton_steps
 from qksweep.models.pair_steps import pair_steps
+from qksweep.stats.metrics import point_metrics
 
+Weighting = Literal["auto", "balanced", "none"]
+
+RARE = 0.2  # below this share of the rows, `auto` weights a class up
+SHORTFALL = 0.05  # in training ROC-AUC, from which `auto` gives up on an unweighted SVM
 SECONDS = 60.0  # of processor time, for each 1,000 training rows
 SLICE = 2e10  # operations between two returns to Python, which sees Ctrl-C and the clock
 MAX_ROUNDING = 1e-3  # as a share of the margin
@@ -46,13 +53,46 @@ class Solution:
         return scores
 
 
-def solve(K: np.ndarray, positive: np.ndarray, penalties: ArrayLike) -> Solution:
-    """One SVM for each of the rising `penalties`, each started from the one before."""
+def solve(
+    K: np.ndarray, positive: np.ndarray, penalties: ArrayLike, weighting: Weighting = "none"
+) -> Solution:
+    """One SVM for each of the rising `penalties`."""
     K, penalties = np.ascontiguousarray(K, float), np.array(penalties, float)
+    balanced = is_balanced(weighting, positive)
+    solution = _solve_path(K, positive, penalties, balanced)
+    if weighting == "auto" and not balanced and 2 * positive.sum() != len(positive):
+        failed = _learned_little(K, positive, solution)
+        if failed.any():
+            again = _solve_path(K, positive, penalties[failed], balanced=True)
+            solution.weights[failed], solution.offsets[failed] = again.weights, again.offsets
+    return solution
+
+
+def is_balanced(weighting: Weighting, positive: np.ndarray) -> bool:
+    """Where one class is the rarer everywhere, the best unweighted SVM is a constant."""
+    if weighting not in get_args(Weighting):
+        raise unknown("weighting", weighting, get_args(Weighting))
+    if weighting == "auto":
+        return not RARE <= positive.mean() <= 1 - RARE
+    return weighting == "balanced"
+
+
+def _learned_little(K: np.ndarray, positive: np.ndarray, solution: Solution) -> np.ndarray:
+    """Which SVMs rank their own training rows clearly worse than the class means alone would."""
+    by_means = (K - solution.shift) @ (positive - positive.mean())
+    lines = (by_means, *solution.scores(K))
+    simple, *own = (point_metrics(positive, line, positive)["roc_auc"] for line in lines)
+    return np.array(own) < simple - SHORTFALL
+
+
+def _solve_path(
+    K: np.ndarray, positive: np.ndarray, penalties: np.ndarray, balanced: bool
+) -> Solution:
+    """Each SVM starts from the one before."""
     shift, largest = float(K.min()), float(K.diagonal().max())
     if not np.isfinite(shift + largest):
         raise InputError("The kernel holds NaN or infinity. Use a smaller scale or smaller inputs.")
-    dual = cold_start(K, shift, EPSILON * (largest or 1), positive, penalties[0])
+    dual = cold_start(K, shift, EPSILON * (largest or 1), positive, penalties[0], balanced)
     weights, offsets = np.empty((len(penalties), len(K))), np.empty(len(penalties))
     deadline, done = Deadline(len(K)), 0
     while done < len(penalties):
@@ -75,7 +115,7 @@ class Deadline:
             problem = f"reached no solution in {self.seconds:.0f} seconds"
         else:
             return
-        C = dual.high[0] - dual.low[0]
+        C = penalty_of(dual)
         raise InputError(f"The SVM with C={C:g} on {self.rows} rows {problem}. Use a smaller C.")
 
 
@@ -126,8 +166,7 @@ def improve(dual: Dual, work: float, good_enough: float) -> float:
             else:
                 # The kernel is rougher than double precision, and so is the best gap there can be.
                 ridge *= 4
-                C = dual.high[0] - dual.low[0]
-                good_enough = max(good_enough, min(ridge, ROUGHEST) * C / 16)
+                good_enough = max(good_enough, min(ridge, ROUGHEST) * penalty_of(dual) / 16)
         else:
             steps = 16 + n // 8
             pair_steps(dual, diagonal, allowed, steps)

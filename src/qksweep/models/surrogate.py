@@ -8,6 +8,7 @@ from qksweep.backends.base import FittedKernel
 from qksweep.backends.simulated import Exact
 from qksweep.models.encoding import Encoding, Map
 from qksweep.models.kernel_svc import KernelSVC, gaussian
+from qksweep.models.solver import Weighting
 from qksweep.simulate import CompiledCircuit, fidelity_kernel
 from qksweep.spec.declaration import declare
 from qksweep.spec.settings import Penalty
@@ -36,9 +37,15 @@ class SurrogateSVC(KernelSVC):
     """
 
     def __init__(
-        self, map: Map = "zz", scale: float = 0.1, C: Penalty = 1.0, seed: int = 42
+        self,
+        map: Map = "zz",
+        scale: float = 0.1,
+        C: Penalty = 1.0,
+        seed: int = 42,
+        weighting: Weighting = "auto",
     ) -> None:
         self.map, self.scale, self.C, self.seed = map, scale, C, seed
+        self.weighting = weighting
 
     def check(self, train: np.ndarray, unseen: int) -> None:
         super().check(train, unseen)

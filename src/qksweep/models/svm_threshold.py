@@ -3,7 +3,7 @@
 import numpy as np
 
 from qksweep.models.inner_splits import Split
-from qksweep.models.solver import Solution, solve
+from qksweep.models.solver import Weighting, Solution, solve
 from qksweep.models.threshold import Trial, choose_threshold
 from qksweep.resources import in_threads
 
@@ -12,6 +12,7 @@ def svm_threshold(
     K: np.ndarray,
     y: np.ndarray,
     C: float,
+    weighting: Weighting,
     solution: Solution,
     splits: list[Split],
     groups: np.ndarray | None,
@@ -21,7 +22,7 @@ def svm_threshold(
     def trial(split: Split) -> Trial:
         fitted, held = split
         own = K[np.ix_(fitted, fitted)]
-        refit = solve(own, y[fitted] == 1, [C])
+        refit = solve(own, y[fitted] == 1, [C], weighting)
         held_scores = refit.scores(K[np.ix_(held, fitted)])[0]
         return Trial(y[fitted], _views(own, refit, units[fitted]), y[held], held_scores)
 

@@ -76,7 +76,7 @@ def break_even(scores: np.ndarray, share: float) -> float:
     above = 1 + np.flatnonzero(falling[:-1] - falling[1:] > 1e-5 * quartiles)
     if len(above) == 0:
         return float(falling[0])
-    count = above[np.abs(above - share * len(scores)).argmin()]
+    count = above[np.abs(np.log(above / (share * len(scores)))).argmin()]  # nearest by ratio
     middle = (falling[count - 1] + falling[count]) / 2
     return float(middle if middle < falling[count - 1] else falling[count])
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from qksweep.content import grouped
+from qksweep.spec.text import counted
 from qksweep.tables.frames import versions_of
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import CODE, SEEDS, Tuning
@@ -39,12 +40,19 @@ def about_study(study: Study) -> Iterator[str]:
         if key.startswith(WARNING) and key != f"{WARNING}kernel"
     )
     yield from (text for text, _ in warnings.most_common(LISTED))
-    yield from kept_inputs(study.finished)
+    yield from _kept_inputs(study.finished)
     commits = sorted({record.tags[COMMIT][:8] for record in study.finished})
     yield f"Made at commit {' and '.join(commits)}, with {versions_of(study.finished)}."
 
 
-def kept_inputs(records: list[Record]) -> Iterator[str]:
+def about_runs(records: list[Record]) -> Iterator[str]:
+    """What a sweep tells of its finished runs."""
+    yield from _kept_inputs(records)
+    warnings = Counter(text for record in records for text in _warnings_of(record))
+    yield from (f"{counted(count, 'run')}: {text}" for text, count in warnings.most_common(10))
+
+
+def _kept_inputs(records: list[Record]) -> Iterator[str]:
     """Which columns the models got. They are picked anew on the training rows of each split."""
     named = (run for run in records if "inputs_kept" in run.tags)
     for (data, _), runs in grouped(
@@ -72,7 +80,7 @@ def about_tunings(tunings: list[Tuning]) -> Iterator[str]:
         yield f"Missing: {some(gaps)}."
     edges = [
         f"{label} ({', '.join(sorted({str(c.chosen.params['scale']) for c in edgy}))}"
-        + (f", in {len(edgy)} of {len(all_)} seeds)" if len(all_) > 1 else ")")
+        + (f", in {len(edgy)} of {len(all_)} splits)" if len(all_) > 1 else ")")
         for label, all_ in grouped(tunings, lambda tuning: tuning.label).items()
         if (edgy := [tuning for tuning in all_ if tuning.at_edge and not tuning.levels_off])
     ]
@@ -85,7 +93,7 @@ def about_tunings(tunings: list[Tuning]) -> Iterator[str]:
         yield f"These give the same kernel, so they are one model: {some(twins)}."
 
 
-def warnings_of(run: Record) -> list[str]:
+def _warnings_of(run: Record) -> list[str]:
     texts = {key: text for key, text in sorted(run.tags.items()) if key.startswith(WARNING)}
     return [text for key, text in texts.items() if key != f"{WARNING}kernel" or _doubtful(run)]
 

@@ -23,6 +23,7 @@ _FUNCTIONS = {
     "backend": {"exact": "Exact", "shots": "Shots", "mps": "MPS", "ibm": "ibm", "ibm_fake": "ibm"},
 }
 _TUNED = ("scale", "C", "model.learning_rate", "model.depth", "model.degree")
+_SVMS = ("qsvm", "projected_qsvm", "rbf_svm", "poly_svm")
 _NONLINEAR = ("rbf_svm", "poly_svm", "boosting", "random_forest")
 _LEAST_TO_BEND = {
     "model.depth": 2,
@@ -54,6 +55,8 @@ def meaning_of(params: Mapping[str, Any], tags: Mapping[str, str]) -> Meaning:
     published = params.get("protocol") in ("article", "paper")
     later = _LATER | (_AS_IT_WAS_MADE if published else _STANDARD)
     fields["protocol"] |= {f"protocol.{key}": value for key, value in later.items()}
+    if params.get("model") in _SVMS:
+        fields["model"]["model.weighting"] = "none" if published else "auto"
     circuit = tags.get("circuit_hash", "")
     if "map.path" in params:
         fields["model"]["circuit"] = circuit
@@ -90,4 +93,6 @@ def config_of(stored: Mapping[str, Any], params: Mapping[str, Any]) -> dict[str,
         config[group] = {key: value for key, value in stored[group].items() if key in used}
     if config["protocol"]["_target_"].startswith("qksweep."):
         config["protocol"] |= _AS_IT_WAS_MADE
+    if params["model"] in _SVMS:
+        config["model"]["weighting"] = "none"
     return config

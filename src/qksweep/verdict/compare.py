@@ -8,7 +8,7 @@ import pandas as pd
 from qksweep.errors import InputError
 from qksweep.stats.paired import MARGIN
 from qksweep.tables import notes
-from qksweep.tables.frames import as_frame
+from qksweep.tables.frames import Row, as_frame
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import tunings_of
 from qksweep.verdict import rules
@@ -54,7 +54,8 @@ def verdict_table(study: Study, metric: str | None, margin: float = MARGIN) -> p
     if all(reasons.values()):
         raise Unfair(refusal_of(study, *reasons.popitem()))
 
-    rows, shown_apart, count = [], set(), count_contests(fields)
+    rows: list[Row] = []
+    shown_apart, count = set(), count_contests(fields)
     for field, reason in reasons.items():
         if not reason:
             contest, full = Contest(study, field, margin, count), _full_rival(field, classical)

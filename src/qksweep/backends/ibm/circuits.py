@@ -19,6 +19,7 @@ from qiskit.transpiler import TranspilerError, generate_preset_pass_manager
 
 from qksweep.content import digest
 from qksweep.errors import InputError
+from qksweep.simulate import CompiledCircuit
 from qksweep.simulate.evolutions import synthesis_is_reversible
 from qksweep.simulate.expansion import expanded
 from qksweep.simulate.operations import IDLE, alone, renamed
@@ -37,6 +38,12 @@ def as_measured(circuit: QuantumCircuit) -> QuantumCircuit:
     if _is_plain(circuit):
         return circuit
     return expanded(circuit, lambda operation: True, trotterise=True)
+
+
+def key_as_measured(compiled: CompiledCircuit) -> str:
+    """Two evolutions with one exponential may have different Trotter steps."""
+    measured = as_measured(compiled.circuit)
+    return compiled.key if measured is compiled.circuit else CompiledCircuit(measured).key
 
 
 def _is_plain(circuit: QuantumCircuit) -> bool:

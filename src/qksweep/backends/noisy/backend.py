@@ -9,7 +9,7 @@ from annotated_types import Ge
 
 from qksweep.backends.base import FittedKernel, Sweep
 from qksweep.backends.correction import contrast_of, corrected
-from qksweep.backends.ibm.circuits import fingerprint
+from qksweep.backends.ibm.circuits import fingerprint, key_as_measured
 from qksweep.backends.noisy.circuits import Fidelity, OnDevice, Placement, Tomography
 from qksweep.backends.simulated import ShotCount, Simulated, error_against_exact
 from qksweep.content import Cache, digest
@@ -55,6 +55,9 @@ class Noisy(Simulated):
             "a backend.layout of neighbouring qubits may avoid that."
         )
         density.spare_memory(qubits, *sizes, hint if qubits > circuit.qubits else "")
+
+    def identify(self, circuit: CompiledCircuit) -> str:
+        return key_as_measured(circuit)
 
     def on_device(self, need: str, circuit: CompiledCircuit) -> OnDevice:
         """Transpiled and compiled once for a whole sweep."""

@@ -23,7 +23,7 @@ from qksweep.tables.tuning import Tuning
 
 Points = Iterable[tuple[float, float]]
 
-_BANDS = " Lines are means over seeds, and bands run from the lowest to the highest."
+_BANDS = " Lines are means over the splits, and bands run from the lowest to the highest."
 
 
 def _line(axes: Any, points: Points, average: Callable = np.mean, **style: Any) -> bool:

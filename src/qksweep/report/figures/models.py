@@ -44,8 +44,8 @@ def forest(subject: Subject) -> Drawn:
             axes.axvline(0.5, color=GREY, linestyle=":", linewidth=1)
     panels[-1].set_xlabel(f"Test {subject.metric_name}")
     return figure, (
-        "Test scores with 95% bootstrap intervals. Scales are chosen on validation rows, except at "
-        f"the open marks. Compare only within a panel. Seed {groups[0][0][1].params['seed']}."
+        "Test scores with 95% bootstrap intervals. Open marks were not tuned. Compare only within "
+        f"a panel. {subject.seed_note}"
     )
 
 
@@ -61,7 +61,7 @@ def seed_spread(subject: Subject) -> Drawn:
         axes.vlines(np.mean(scores), y - 0.4, y + 0.4, "black")
     axes.set_yticks(range(len(models)), models)
     axes.set(xlabel=f"Test {subject.metric_name}", ylim=(len(models) - 0.4, -0.6))
-    return figure, "One mark for each seed, with its scale chosen inside that seed. Bars are means."
+    return figure, "One mark for each seed or outer fold, each tuned by itself. Bars are means."
 
 
 def roc_and_pr(subject: Subject) -> Drawn:
@@ -102,7 +102,7 @@ def confusion(subject: Subject) -> Drawn:
             axes.text(j, i, f"{count:,}", ha="center", va="center", color=colour)
         axes.set(xticks=[0, 1], yticks=[0, 1], xlabel="Predicted", ylabel="True")
         axes.set_title(textwrap.fill(with_scale(tuning), 20), fontsize=8)
-    return figure, f"Test rows, at each model's default threshold. {subject.seed_note}"
+    return figure, f"Test rows, at each run's own threshold. {subject.seed_note}"
 
 
 def kernels(subject: Subject) -> Drawn:

@@ -75,7 +75,9 @@ class Subject:
 
     @property
     def seed_note(self) -> str:
-        return f"Seed {self.panels[0].chosen.params['seed']}; scales are chosen on validation rows."
+        params = self.panels[0].chosen.params
+        fold = f", outer fold {params['fold']} alone" if "fold" in params else ""
+        return f"Seed {params['seed']}{fold}; scales are chosen on validation rows."
 
     def look(self, label: str) -> dict[str, Any]:
         """A model keeps its colour in every figure. Classical ones are squares on dashed lines."""
@@ -104,7 +106,7 @@ def grid(
 def log_axis(axis: Any, ticks: list | None = None) -> None:
     """Plain numbers as labels, since math text is off."""
     getattr(axis.axes, f"set_{axis.axis_name}scale")("log")
-    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: _short(value)))
     axis.set_minor_formatter(ticker.NullFormatter())
     low, high = axis.get_view_interval()
     if ticks and len(ticks) <= 8:
@@ -112,6 +114,14 @@ def log_axis(axis: Any, ticks: list | None = None) -> None:
         axis.set_minor_locator(ticker.NullLocator())
     elif high < 100 * low:
         axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+
+
+def _short(value: float) -> str:
+    """1e4 and 1e-4, so that the labels of a long axis stay apart."""
+    if 0.001 <= value <= 1000:
+        return f"{value:g}"
+    mantissa, exponent = f"{value:e}".split("e")
+    return f"{float(mantissa):g}e{int(exponent)}"
 
 
 def legend_below(figure: Figure, columns: int = 4) -> None:
