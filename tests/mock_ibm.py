@@ -5,7 +5,9 @@ start `qksweep` with its client pointed at the imitation in MOCK_IBM_URL.
 """
 
 import base64
+import itertools
 import json
+import math
 import os
 import threading
 import time
@@ -24,10 +26,24 @@ from qiskit_ibm_runtime.quantum_program.params_converters import QUANTUM_PROGRAM
 TOKEN = "api-key-that-must-never-be-stored"
 CRN = "crn:v1:bluemix:public:quantum-computing:us-east:a/account:{}::"
 DEVICE = Path(fake_provider.__file__).parent / "backends" / "guadalupe"
+STATES = {  # by a job's outcome
+    "Completed": {"status": "Completed"},
+    "Empty": {"status": "Completed"},
+    "Uncancellable": {"status": "Completed"},
+    "Deleted": {"status": "Completed"},
+    "Cancelled": {"status": "Cancelled"},
+    "Failed": {"status": "Failed", "reason": "calibration drifted"},
+    "Failed for free": {"status": "Failed", "reason": "calibration drifted"},
+    "Overran": {"status": "Cancelled", "reason": "Ran too long", "reason_code": 1305},
+}
 
 
 class Service(ThreadingHTTPServer):
-    """`on_submit` scripts the next submissions, and `outcomes` how the next jobs end."""
+    """`on_submit` scripts the next submissions, and `outcomes` how the next jobs end.
+
+    A job costs 2 s, and for each shot the repetition delay and 0.05 ms, all times `slowdown`. It is
+    stopped at its cap. Its usage is pending for the first `pending_reads` requests.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -36,7 +52,9 @@ class Service(ThreadingHTTPServer):
         self.queues = {"ibm_busy": 90, "ibm_idle": 2}
         self.jobs, self.batches, self.on_submit, self.outcomes = {}, {}, [], []
         self.remaining, self.held, self.down, self.posts = 600, False, False, []
-        self.accepted = threading.Event()
+        self.rep_delay, self.slowdown, self.pending_reads, self.online = 0.00025, 1, 0, True
+        self.session_idle = 3  # wall-clock seconds of a session besides its job
+        self.accepted, self.numbers = threading.Event(), itertools.count()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     @property
@@ -48,6 +66,10 @@ class Service(ThreadingHTTPServer):
     @property
     def circuits(self):
         return [job["circuits"] for job in self.jobs.values()]
+
+    @property
+    def spent(self):
+        return sum(job["charge"] for job in self.jobs.values())
 
     def answer(self, method, path, query, body, instance):
         match method, path.strip("/").split("/"):
@@ -75,7 +97,7 @@ class Service(ThreadingHTTPServer):
                 pricing = {"pricing": {"type": "free" if plan == "Open" else "paygo"}}
                 return 200, {"overview_ui": {"en": {"display_name": plan}}, "metadata": pricing}
             case "GET", ["backends"]:
-                online = {"status": {"name": "online"}, "qubits": 16}
+                online = {"status": {"name": "online" if self.online else "offline"}, "qubits": 16}
                 return 200, {
                     "devices": [
                         online | {"name": n, "queue_length": q} for n, q in self.queues.items()
@@ -85,17 +107,24 @@ class Service(ThreadingHTTPServer):
                 return 200, {"state": True, "status": "active"}
             case "GET", ["backends", name, kind]:
                 file = DEVICE / f"{'conf' if kind == 'configuration' else 'props'}_guadalupe.json"
-                return 200, json.loads(file.read_text()) | {"backend_name": name}
+                own = {"backend_name": name}
+                if kind == "configuration":
+                    own["default_rep_delay"] = 1e6 * self.rep_delay
+                return 200, json.loads(file.read_text()) | own
             case "GET", ["instances", "usage"]:
                 return 200, {
                     "usage_limit_seconds": 600,
                     "usage_consumed_seconds": 600 - self.remaining,
                 }
             case "POST", ["sessions"]:
+                if json.loads(body)["mode"] == "dedicated" and instance == CRN.format("free"):
+                    return 400, {"errors": [{"code": 1352, "message": "No sessions on this plan."}]}
                 self.batches[name := f"batch{len(self.batches)}"] = json.loads(body) | {
                     "open": True
                 }
                 return 200, {"id": name}
+            case "GET", ["sessions", name]:
+                return 200, self.session(name)
             case "PATCH", ["sessions", name]:
                 self.batches[name]["open"] = False
                 return 204, None
@@ -106,15 +135,18 @@ class Service(ThreadingHTTPServer):
                     self.view(i) for i, job in self.jobs.items() if query["tags"][0] in job["tags"]
                 ]
                 return 200, {"jobs": found, "count": len(found)}
+            case "GET", ["jobs", name, *_] if self.jobs[name]["outcome"] == "Deleted":
+                return 404, {"errors": [{"code": 1291, "message": "Job not found."}]}
             case "GET", ["jobs", name]:
                 return (None, None) if self.down else (200, self.view(name))
             case "GET", ["jobs", name, "results"]:
                 return 200, None if self.jobs[name]["outcome"] == "Empty" else self.result(name)
             case "GET", ["jobs", name, "metrics"]:
-                seconds = 2 + 0.3 * self.jobs[name]["circuits"]
-                return 200, {"usage": {"status": "complete", "qpu_charge_time_seconds": seconds}}
+                return 200, {"usage": self.usage(name)}
             case "POST", ["jobs", name, "cancel"]:
-                self.jobs[name]["outcome"] = "Cancelled"
+                if self.jobs[name]["outcome"] == "Uncancellable":
+                    return 409, {}
+                self.jobs[name] |= {"outcome": "Cancelled", "charge": 0}
                 return 204, None
         return 404, {}
 
@@ -128,11 +160,18 @@ class Service(ThreadingHTTPServer):
             return step if batch["open"] else 400, {"errors": [{"message": "refused"}]}
         converter = QUANTUM_PROGRAM_PARAMS_CONVERTERS["v2.0"]
         program, _ = converter.decoder(converter.model.model_validate(request["params"]))
-        self.jobs[name := f"job{len(self.jobs)}"] = request | {
+        (item,) = program.items
+        seconds = self.slowdown * (2 + item.size() * program.shots * (self.rep_delay + 0.00005))
+        outcome = self.outcomes.pop(0) if self.outcomes else "Completed"
+        cap = request.get("cost", math.inf)
+        if batch.get("mode") == "dedicated":
+            seconds, cap = seconds + self.session_idle, batch.get("max_ttl", math.inf)
+        self.jobs[name := f"job{next(self.numbers)}"] = request | {
             "program": program,
-            "circuits": program.items[0].size(),
+            "circuits": item.shape[-1],
             "instance": instance,
-            "outcome": self.outcomes.pop(0) if self.outcomes else "Completed",
+            "outcome": "Overran" if seconds > cap else outcome,
+            "charge": 0 if outcome in ("Cancelled", "Failed for free") else min(seconds, cap),
         }
         self.accepted.set()
         time.sleep(3 * (step[1] == "hang"))
@@ -145,13 +184,32 @@ class Service(ThreadingHTTPServer):
         job = self.jobs[name]
         job["polls"] = job.get("polls", 0) + 1
         queued = self.held or job["polls"] < 4
-        status = "Queued" if queued else job["outcome"].replace("Empty", "Completed")
-        state = {"status": status, "reason": "calibration drifted" if status == "Failed" else None}
+        state = {"status": "Queued"} if queued else STATES[job["outcome"]]
         return {
             "id": name,
             "backend": job["backend"],
             "program": {"id": "executor"},
             "state": state,
+        }
+
+    def usage(self, name):
+        job = self.jobs[name]
+        job["reads"] = job.get("reads", 0) + 1
+        if job["reads"] <= self.pending_reads:
+            return {"status": "pending", "qpu_charge_time_seconds": 0}
+        dedicated = self.batches.get(job.get("session_id"), {}).get("mode") == "dedicated"
+        seconds = job["charge"] - (self.session_idle if dedicated else 0)
+        return {"status": "complete", "qpu_charge_time_seconds": seconds}
+
+    def session(self, name):
+        session = self.batches[name]
+        charges = [job["charge"] for job in self.jobs.values() if job.get("session_id") == name]
+        return {
+            "id": name,
+            "backend_name": session["backend"],
+            "mode": session["mode"],
+            "state": "active" if session["open"] else "closed",
+            "elapsed_time": sum(charges),
         }
 
     def result(self, name):
@@ -187,13 +245,14 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def point_client_at(url, patch=setattr):
-    from qksweep.backends.ibm import jobs, services
+    from qksweep.backends.ibm import jobs, services, submission
 
     patch(
         services, "QiskitRuntimeService", partial(QiskitRuntimeService, url_resolver=lambda *_: url)
     )
-    for name in ("POLL_SECONDS", "SETTLE_SECONDS", "RATE_SECONDS"):
-        patch(jobs, name, 0.02)
+    patch(jobs, "POLL_SECONDS", 0.02)
+    for name in ("SETTLE_SECONDS", "RATE_SECONDS"):
+        patch(submission, name, 0.02)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,13 @@
+import signal
+import subprocess
+import sys
+
 import numpy as np
 import pytest
-from support import refusal, rows, run
+from support import ROOT, refusal, rows, run
 
 from qksweep import feature_map, fidelity_kernel
-from qksweep.backends.ibm import experiment
+from qksweep.backends.ibm import simulation
 from qksweep.backends.ibm.backend import ibm
 from qksweep.models.variational import VariationalClassifier
 from qksweep.simulate import CompiledCircuit
@@ -24,7 +28,7 @@ def z_scores(measured, exact, shots=SHOTS):
 
 
 def test_errors_are_binomial_and_independent(backend, monkeypatch):
-    monkeypatch.setattr(experiment, "MAX_EXECUTIONS", 60 * SHOTS)
+    monkeypatch.setattr(simulation, "MAX_CIRCUITS", 60)
     device = backend()
     # Nearly equal rows: any noise shared between entries or jobs would show as equal errors.
     train = X[:1] + 1e-6 * np.arange(10)[:, None]
@@ -97,3 +101,31 @@ def test_plans_and_refusals_need_no_account(folder):
     assert "noise will drown the kernel" in noisy and "shot noise of" in noisy
     assert "folds=0" in refusal(run, "+experiment=ibm_smoke", "folds=2")
     assert not (folder / "qpu").exists()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ("backend.device=ibm_miami",),
+        ("backend=ibm_fake", "backend.device=fake_miami", "backend.fake=noiseless"),
+    ],
+)
+def test_a_slow_device_is_priced_by_its_own_delay(folder, settings):
+    sizes = ("train_rows=8", "val_rows=4", "test_rows=8", "backend.shots=1024")
+    printed = run("+experiment=ibm_smoke", "dry_run=true", *settings, *sizes).out
+    assert "124 circuits" in printed and "about 512 QPU seconds" in printed
+    assert "waits 4 ms between shots" in printed
+
+
+def test_a_long_simulation_tells_its_progress_and_stops_when_told(folder):
+    command = [sys.executable, ROOT / "src" / "run.py", "backend=ibm_fake", "train_rows=200"]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    try:
+        news = next(line for line in process.stderr if line.startswith("Simulated"))
+        assert "of 19,900 circuits" in news and "will take about" in news
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(60) == 130
+    finally:
+        process.kill()
+        process.stderr.close()
+    assert list(folder.glob("qpu/*/*.counts.json"))

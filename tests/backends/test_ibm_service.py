@@ -4,27 +4,18 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import mock_ibm
 import pytest
 from mock_ibm import CRN, TOKEN
 from support import ask, refusal, rows, run
 
-from qksweep.backends.ibm import experiment, jobs
+from qksweep import pricing
+from qksweep.backends.ibm import submission
 
 SMOKE = ("+experiment=ibm_smoke", "train_rows=4", "test_rows=4")
 ROUNDS = [6, 32]  # one triangle, then 8 unseen rows against 4 support vectors
-
-
-@pytest.fixture
-def service(folder, monkeypatch):
-    server = mock_ibm.Service()
-    for name, value in server.environment.items():
-        monkeypatch.setenv(name, value)
-    mock_ibm.point_client_at(server.url, monkeypatch.setattr)
-    monkeypatch.setattr("urllib3.Retry.sleep", lambda *_: None)
-    yield server
-    server.shutdown(), server.server_close()
 
 
 def test_a_run_is_submitted_polled_and_recorded(service, folder):
@@ -37,7 +28,7 @@ def test_a_run_is_submitted_polled_and_recorded(service, folder):
     assert [job["job_id"] for job in facts["jobs"]] == ["job0", "job1"]
     assert facts["jobs"][0]["calibrated"].startswith("2021")
     assert (facts["device"], len(facts["layout"]), facts["shots_min"]) == ("ibm_idle", 3, 1024)
-    assert facts["qpu_seconds"] == pytest.approx(4 + 0.3 * 38)
+    assert facts["qpu_seconds"] == pytest.approx(4 + 0.3072 * 38)
     assert facts["kernel_rmse"] < 0.03
     stored = b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
     assert TOKEN.encode() not in stored + printed.out.encode() + printed.err.encode()
@@ -79,8 +70,8 @@ def test_a_twin_from_the_clients_own_retry_is_cancelled(service):
 
 
 def test_only_lost_jobs_are_submitted_again_and_within_the_limits(service, monkeypatch):
-    monkeypatch.setattr(experiment, "MAX_EXECUTIONS", 12 * 1024)
-    monkeypatch.setattr(jobs, "RATE_SECONDS", 2.5)
+    monkeypatch.setattr(pricing, "MAX_EXECUTIONS", 12 * 1024)
+    monkeypatch.setattr(submission, "RATE_SECONDS", 2.5)
     service.outcomes = ["Failed", "Completed", "Completed", "Cancelled"]
     assert "calibration drifted" in run(*SMOKE).err
     assert service.circuits == [6, 6, 12, 12, 8, 12]
@@ -89,7 +80,7 @@ def test_only_lost_jobs_are_submitted_again_and_within_the_limits(service, monke
 
 def test_a_retry_cannot_exceed_the_budget(service):
     service.outcomes = ["Completed", "Failed"]
-    assert "has used 15 of backend.budget=20" in run(*SMOKE, "backend.budget=20", ok=False).out
+    assert "has used 16 of backend.budget=20" in run(*SMOKE, "backend.budget=20", ok=False).out
     assert service.circuits == ROUNDS
     run(*SMOKE, "backend.budget=20")
     assert service.circuits == [*ROUNDS, 32]
@@ -136,3 +127,55 @@ def test_refusals_come_before_any_job(service, monkeypatch):
         (CRN.format("work"), "ibm_busy")
     }
     assert not service.batches
+
+
+def test_a_deleted_job_is_named_and_the_remedy_works(service):
+    run(*SMOKE, "backend.wait=false")
+    service.jobs["job0"]["outcome"] = "Deleted"
+    printed = run(*SMOKE, ok=False)
+    assert "does not know job job0" in printed.out
+    assert service.circuits == [6]
+    (path,) = Path("qpu").resolve().glob("*/*.job.json")
+    assert f"deleting {path}" in printed.out + printed.err
+    path.unlink()
+    run(*SMOKE)
+    assert service.circuits == [6, *ROUNDS]
+
+
+def test_the_free_plan_has_no_sessions(service):
+    assert "Use backend.mode=batch" in refusal(run, *SMOKE, "backend.mode=session")
+    named = run(*SMOKE, "backend.mode=session", "backend.instance=free", ok=False)
+    assert "plan has no sessions" in named.out
+    assert service.circuits == []
+
+
+def test_with_no_device_online_one_can_be_named(service):
+    service.online = False
+    line = refusal(run, *SMOKE)
+    assert "is online" in line and "backend.device: ibm_busy, ibm_idle" in line
+    run(*SMOKE, "backend.device=ibm_idle")
+    assert service.circuits == ROUNDS
+
+
+def test_a_retired_device_is_named_and_the_remedy_works(service):
+    run(*SMOKE, "backend.wait=false")
+    del service.queues["ibm_idle"]
+    assert "earlier jobs ran on ibm_idle" in refusal(run, *SMOKE)
+    run(*SMOKE, "backend.device=ibm_busy")
+    assert service.circuits == [6, *ROUNDS]
+
+
+def test_a_refusal_is_not_called_a_passing_failure(service):
+    service.on_submit = [403] * 3
+    printed = run(*SMOKE, ok=False).out
+    assert "refused a request (HTTP 403)" in printed and "Repeat the command:" not in printed
+
+
+def test_twirled_jobs_give_the_kernel_and_are_priced_by_their_real_shots(service):
+    printed = run(*SMOKE, "backend.twirling=true", "backend.shots=1000")
+    assert "circuits of 1008 shots" in printed.out
+    assert service.circuits == ROUNDS
+    assert {job["program"].shots for job in service.jobs.values()} == {63}  # in 16 twirls
+    (facts,) = rows("provenance", rows("runs")[0]["run_id"])
+    assert facts["shots_min"] == facts["shots_max"] == 1008
+    assert facts["kernel_rmse"] < 0.03

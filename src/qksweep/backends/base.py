@@ -1,7 +1,9 @@
 """What a model, and the engine, may ask of a backend."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -12,6 +14,8 @@ from qksweep.errors import InputError
 from qksweep.findings import Findings
 from qksweep.simulate import CompiledCircuit
 from qksweep.simulate.readout import ReadOut
+
+_running: ContextVar[str | None] = ContextVar("running", default=None)
 
 
 def _ignore(news: str) -> None:
@@ -25,6 +29,20 @@ class Sweep:
     id: str = ""
     cache: Cache = field(default_factory=Cache)
     tell: Callable[[str], None] = field(default=_ignore)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Around a model's work, so that only this sweep's own backends can spend."""
+        before = _running.set(self.id)
+        try:
+            yield
+        finally:
+            _running.reset(before)
+
+    @property
+    def is_stranger(self) -> bool:
+        """Whether a model of another sweep is at work."""
+        return _running.get() not in (None, self.id)
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ class Answers(NamedTuple):
 def evaluate(run: Run) -> Record:
     """Choose what is left to choose, fit the model on the training rows, and score every split."""
     record, clock = blank_record(run, run.meaning), [time.perf_counter()]
-    with one_thread_pool():
+    with one_thread_pool(), run.sweep.running():
         run.design.splits()
         clock.append(time.perf_counter())
         trials, best = search(run) if run.searches else ([], None)

@@ -13,7 +13,7 @@ from qksweep.data.protocol import Design, Matched, Protocol, Splits
 from qksweep.engine.meaning import meaning_of
 from qksweep.errors import InputError
 from qksweep.models.base import extras_of
-from qksweep.models.calls import fit_on_rows
+from qksweep.models.calls import fit_on_rows, training_scores
 from qksweep.simulate import CompiledCircuit
 from qksweep.spec.meaning import Meaning
 from qksweep.spec.paths import allow_plugins
@@ -138,8 +138,10 @@ class Run:
         inner = self.design.inner() if self.searches else []
 
         def perform(on: Backend) -> None:
-            fitted = self.fit(self.model(splits, on), splits)
-            task_named(self.task).scores_of(fitted, splits.unseen)
+            with self.sweep.running():
+                fitted = self.fit(self.model(splits, on), splits)
+                task_named(self.task).scores_of(fitted, splits.unseen)
+                training_scores(fitted, splits.train.X)
 
         work = Work(perform, fits=1 + len(folds) + len(inner) * len(self.candidates))
         return backend, backend and backend.cost(work)

@@ -112,7 +112,8 @@ def _in_inputs(stored: Record, fresh: Record, results_differ: bool) -> Iterator[
 def _in_results(store: Store, stored: Record, fresh: Record) -> Iterator[str]:
     for key in sorted((stored.metrics.keys() | fresh.metrics.keys()) - fresh.curves.keys()):
         before, after = stored.metrics.get(key, np.nan), fresh.metrics.get(key, np.nan)
-        if not key.startswith("seconds_") and not _close(before, after):
+        # IBM may finish its accounting of `qpu_seconds` after the run was stored.
+        if not key.startswith(("seconds_", "qpu_seconds")) and not _close(before, after):
             yield f"{key} was {before:.10g}, is {after:.10g}"
     then, now = ([x for t in run.search for x in t["metrics"].values()] for run in (stored, fresh))
     if not _close(then, now):

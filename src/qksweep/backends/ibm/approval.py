@@ -2,13 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 
-from qksweep.backends.ibm.jobs import Collector
-from qksweep.backends.ibm.services import STAND_IN, Local
+from qksweep.backends.ibm.budget import Budget, whole
+from qksweep.backends.ibm.experiment import Pace
+from qksweep.backends.ibm.jobs import Buyer
+from qksweep.backends.ibm.simulation import Simulator
 from qksweep.errors import InputError
+from qksweep.pricing import USUAL_REP_DELAY
+
+Collector = Buyer | Simulator
 
 
 @dataclass
@@ -28,47 +34,56 @@ class _Order:
     covered: set[str]
     rounds: list[int] = field(default_factory=list)
     exact: list[np.ndarray] = field(default_factory=list)
-    duration: float = 0.0
+    pace: Pace = field(default_factory=Pace)
 
-    @property
-    def cost(self) -> np.ndarray:
-        """Jobs and QPU seconds."""
-        costs = [self.collector.experiment.cost(size, self.duration) for size in self.rounds]
-        return np.sum(costs, axis=0)
+    def estimates(self, rounds: list[int]) -> list[float]:
+        experiment = self.collector.experiment
+        return [job for size in rounds for job in experiment.estimates(size, self.pace)]
 
 
 def approve(runs: list[list[Demand]], dry_run: bool) -> Iterator[str]:
     """Yields the plan in words, and then raises if it is too dear."""
-    paid_runs = sum(any(d.collector.service.paid for d in demands) for demands in runs)
     demands = [demand for run in runs for demand in run]
-    budget = min((d.collector.budget for d in demands if d.collector.service.paid), default=0)
-    orders = _orders(demands)
+    budgets = [d.collector.budget for d in demands if isinstance(d.collector, Buyer)]
+    for budget in budgets:
+        budget.require_one_ledger()
     # A plan that is over budget at the lowest rate needs no account to be refused.
-    offline = dry_run or _seconds(orders) > budget
+    smallest = min((budget.seconds for budget in budgets), default=0)
+    offline = dry_run or whole(_paid_jobs(_orders(demands))) > smallest
     if not offline:
         for collector in {d.collector.ledger.folder: d.collector for d in demands}.values():
-            with collector.ledger.lock():
-                collector.settle()
-        orders = _orders(demands)
+            collector.settle()
+    orders = _orders(demands)
     for order in orders:
-        yield from _described(order, offline)
-    if not (seconds := _seconds(orders)):
+        yield from _described(order, offline and isinstance(order.collector, Buyer))
+    if not (jobs := _paid_jobs(orders)):
         return
-    yield f"The sweep needs at most about {seconds:,.0f} QPU seconds; its budget is {budget:g}."
-    paid = [order for order in orders if order.collector.service.paid]
-    limits = {f"backend.budget={budget:g}": budget}
-    for service in () if offline else {order.collector.service for order in paid}:
-        if (left := service.quota()) is not None:
-            limits[f"the account's remaining quota of {left:g}"] = left
-    name = min(limits, key=lambda name: limits[name])
-    if seconds > limits[name]:
+    yield f"The sweep needs at most about {sum(jobs):,.0f} QPU seconds; its budget is {smallest:g}."
+    name, limit = _tightest(budgets, offline)
+    if whole(jobs) > limit:
+        paid_runs = sum(any(isinstance(d.collector, Buyer) for d in run) for run in runs)
         refusal = (
-            f"{seconds:,.0f} QPU seconds are more than {name}. Nothing was submitted. "
-            f"{_what_fits(paid, paid_runs, limits[name])}"
+            f"{whole(jobs):,} QPU seconds, with each job rounded up, are more than {name}. "
+            f"Nothing was submitted for this plan. {_what_fits(orders, paid_runs, limit)}"
         )
         if not dry_run:
             raise InputError(refusal)
         yield refusal
+    elif not dry_run:
+        budgets[0].approve(whole(jobs))
+
+
+def _tightest(budgets: list[Budget], offline: bool) -> tuple[str, float]:
+    """Another sweeper plans one run at a time, so the command may have spent some already."""
+    budget = min(budgets, key=lambda budget: budget.seconds)
+    name = f"backend.budget={budget.seconds:g}"
+    if used := budget.used():
+        name = f"what is left of {name}, as this command has used {used:.0f}"
+    limits = {name: budget.seconds - used}
+    for service in () if offline else {budget.service for budget in budgets}:
+        if (left := service.quota()) is not None:
+            limits[f"the account's remaining quota of {left:g}"] = left
+    return min(limits.items(), key=lambda item: item[1])
 
 
 def _orders(demands: list[Demand]) -> list[_Order]:
@@ -85,25 +100,29 @@ def _orders(demands: list[Demand]) -> list[_Order]:
     return [order for order in orders.values() if order.rounds]
 
 
-def _seconds(orders: list[_Order]) -> float:
-    return float(sum(order.cost[1] for order in orders if order.collector.service.paid))
+def _paid_jobs(orders: list[_Order]) -> list[float]:
+    paid = (order for order in orders if isinstance(order.collector, Buyer))
+    return [job for order in paid for job in order.estimates(order.rounds)]
 
 
 def _described(order: _Order, offline: bool) -> Iterator[str]:
     experiment = order.collector.experiment
-    stand_in = offline and experiment.service.paid
-    facts = experiment.transpiled(Local().device(STAND_IN, 0) if stand_in else None)[1]
-    order.duration = facts["duration"]
-    jobs, seconds = order.cost
-    device = facts["device"]
-    if stand_in and device == STAND_IN:
+    facts = experiment.transpiled(offline)[1]
+    order.pace = experiment.pace(facts, offline)
+    jobs, device = order.estimates(order.rounds), facts["device"]
+    if offline and device.startswith("fake_"):
         device += " (a stand-in)"
     ending = "." if experiment.service.paid else " if it were real."
     yield (
         f"Plan for {device}: up to {sum(order.rounds):,} circuits of {experiment.shots} shots, "
-        f"depth {facts['depth']}, {facts['two_qubit_gates']} two-qubit gates, {jobs:.0f} jobs, "
-        f"about {seconds:,.0f} QPU seconds{ending}"
+        f"depth {facts['depth']}, {facts['two_qubit_gates']} two-qubit gates, {len(jobs)} jobs, "
+        f"about {sum(jobs):,.0f} QPU seconds{ending}"
     )
+    if order.pace.rep_delay > 2 * USUAL_REP_DELAY:
+        yield (
+            f"Warning: {facts['device']} waits {1000 * order.pace.rep_delay:g} ms between shots, "
+            f"and most devices {1000 * USUAL_REP_DELAY:g} ms. Another backend.device may cost less."
+        )
     survival = 1.0 if experiment.sampling.fake == "noiseless" else facts["survival"]
     for warning in _drowning(order.exact, survival, experiment.shots):
         yield f"Warning: {warning}"
@@ -131,15 +150,14 @@ def _drowning(exact: list[np.ndarray], survival: float, shots: int) -> list[str]
     return warnings
 
 
-def _what_fits(paid: list[_Order], runs: int, limit: float) -> str:
-    def seconds(rows: int) -> float:
-        rounds = (rows * (rows + 1) // 2, (rows + 4) * rows)
-        return runs * max(
-            sum(order.collector.experiment.cost(size, order.duration)[1] for size in rounds)
-            for order in paid
-        )
+def _what_fits(orders: list[_Order], runs: int, limit: float) -> str:
+    paid = [order for order in orders if isinstance(order.collector, Buyer)]
 
-    fitting = [rows for rows in range(4, 1000, 2) if seconds(rows) <= limit]
+    def seconds(rows: int) -> float:
+        rounds = [rows * (rows + 1) // 2, (rows + 4) * rows]
+        return runs * max(whole(order.estimates(rounds)) for order in paid)
+
+    fitting = list(takewhile(lambda rows: seconds(rows) <= limit, range(4, 1000, 2)))
     if not fitting:
         return "Not even 4 rows a split fit: use fewer shots or runs, or allow more."
     return f"train_rows={fitting[-1]} test_rows={fitting[-1]} val_rows=4 would fit."

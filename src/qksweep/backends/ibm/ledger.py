@@ -8,6 +8,8 @@ import io
 import json
 import os
 import time
+import uuid
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -30,11 +32,20 @@ class Entry:
     sent: float = field(default_factory=time.time)
     job_id: str | None = None
     calibrated: str | None = None
-    usage: float | None = None
+    usage: float | None = None  # None until IBM's accounting is final
+    cap: int = 0  # the seconds after which IBM stops it
+    overran: bool = False  # IBM did stop it
+    session: str | None = None
+    twins: list[str] = field(default_factory=list)  # copies made by the client's own retries
 
     @property
     def seconds(self) -> float:
-        return self.usage or self.estimate
+        """What it has cost, or is expected to."""
+        return self.estimate if self.usage is None else self.usage
+
+    @property
+    def at_most(self) -> float:
+        return self.cap * (1 + len(self.twins)) if self.usage is None else self.usage
 
 
 class Ledger:
@@ -46,6 +57,11 @@ class Ledger:
         self.root.mkdir(parents=True, exist_ok=True)
         return FileLock(self.root / "lock")
 
+    def own_lock(self) -> FileLock:
+        """Held while this experiment is simulated, which need not hold up the others."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.folder / "lock")
+
     def jobs(self) -> list[Entry]:
         return _entries(self.folder, "*.job.json")
 
@@ -56,14 +72,34 @@ class Ledger:
         """What is measured, or on its way."""
         return {key for job in self.jobs() if job.state != "failed" for key in job.keys}
 
+    def missing(self, keys: Iterable[str]) -> set[str]:
+        """What has no counts yet."""
+        return set(keys).difference(*(job.keys for job in self.jobs() if job.state == "done"))
+
+    def path(self, job: Entry) -> Path:
+        return self.folder / f"{job.tag}.job.json"
+
     def save(self, job: Entry) -> None:
-        self._write(f"{job.tag}.job.json", json.dumps(asdict(job)).encode())
+        _write(self.path(job), json.dumps(asdict(job)).encode())
+
+    def save_usage(self, job: Entry) -> None:
+        """In a file of its own, since any worker may learn it while another stores the counts."""
+        for path in self.root.glob(f"*/{job.tag}.job.json"):
+            _write(path.with_name(f"{job.tag}.usage.json"), json.dumps(job.usage).encode())
+
+    def planned(self, sweep: str) -> int:
+        """The seconds that were approved for a sweep, by which its workers share its budget."""
+        path = self.root / "plans" / f"{sweep}.json"
+        return json.loads(path.read_bytes()) if path.exists() else 0
+
+    def save_plan(self, sweep: str, seconds: int) -> None:
+        _write(self.root / "plans" / f"{sweep}.json", json.dumps(seconds).encode())
 
     def forget(self, job: Entry) -> None:
-        (self.folder / f"{job.tag}.job.json").unlink()
+        self.path(job).unlink()
 
     def save_counts(self, job: Entry, counts: list[Counts]) -> None:
-        self._write(f"{job.tag}.counts.json", json.dumps(counts).encode())
+        _write(self.folder / f"{job.tag}.counts.json", json.dumps(counts).encode())
         job.state = "done"
         self.save(job)
 
@@ -80,20 +116,29 @@ class Ledger:
 
     def pin(self, circuit: QuantumCircuit, facts: dict[str, Any]) -> None:
         qpy.dump(circuit, buffer := io.BytesIO())
-        self._write("circuit.qpy", buffer.getvalue())
-        self._write("circuit.json", json.dumps(facts).encode())
+        _write(self.folder / "circuit.qpy", buffer.getvalue())
+        _write(self.folder / "circuit.json", json.dumps(facts).encode())
 
-    def _write(self, name: str, data: bytes) -> None:
-        """Whole or not at all, and on the disk before anything that depends on it happens."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        draft = self.folder / f"{name}.{os.getpid()}.tmp"
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.folder / name)
+
+def _write(path: Path, data: bytes) -> None:
+    """Whole or not at all, and on the disk before anything that depends on it happens."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.{uuid.uuid4().hex}.tmp")
+    with draft.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
 
 
 def _entries(folder: Path, pattern: str) -> list[Entry]:
-    jobs = [Entry(**json.loads(path.read_bytes())) for path in folder.glob(pattern)]
-    return sorted(jobs, key=lambda job: job.sent)
+    return sorted(map(_entry, folder.glob(pattern)), key=lambda job: job.sent)
+
+
+def _entry(path: Path) -> Entry:
+    job = Entry(**json.loads(path.read_bytes()))
+    if (final := path.with_name(f"{job.tag}.usage.json")).exists():
+        job.usage = json.loads(final.read_bytes())
+    elif job.estimate and not job.usage:
+        job.usage = None  # the first release wrote 0 while the accounting was pending
+    return job

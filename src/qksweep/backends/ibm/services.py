@@ -2,58 +2,24 @@
 
 import logging
 import os
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
+from qiskit.providers.exceptions import QiskitBackendNotFoundError
+from qiskit_ibm_runtime import QiskitRuntimeService, Session, fake_provider
+from qiskit_ibm_runtime.exceptions import RuntimeJobNotFound
+
+from qksweep.backends.ibm.ledger import Entry
+from qksweep.backends.ibm.refusals import UnknownDevice, UnknownJob, explained
 from qksweep.errors import InputError, unknown
-
-try:
-    from qiskit_ibm_runtime import QiskitRuntimeService, fake_provider
-    from qiskit_ibm_runtime.accounts import AccountNotFoundError, InvalidAccountError
-    from qiskit_ibm_runtime.exceptions import IBMError, IBMInputValueError, IBMNotAuthorizedError
-except ModuleNotFoundError:
-    raise ImportError('IBM backends need the ibm extra: pip install ".[ibm]"') from None
+from qksweep.pricing import USUAL_REP_DELAY
 
 STAND_IN = "fake_fez"  # for plans made without an account
 
 
-class ServiceError(InputError):
-    """Only the kind of failure is kept: the client's own text can quote requests."""
-
-    def __init__(self, error: Exception) -> None:
-        status = re.search(r"(\d{3}) (?:Client|Server) Error|too many (\d{3}) error", str(error))
-        self.status = int(status[1] or status[2]) if status else None
-        cause = f"HTTP {self.status}" if status else "no connection"
-        super().__init__(
-            f"A request to IBM Quantum failed ({cause}). Repeat the command: it picks up the jobs "
-            "that were submitted."
-        )
-
-
-@contextmanager
-def explained() -> Iterator[None]:
-    try:
-        yield
-    except AccountNotFoundError:
-        raise InputError(
-            "No such IBM Quantum account. Set QISKIT_IBM_TOKEN, or save one with "
-            "QiskitRuntimeService.save_account. dry_run=true and backend=ibm_fake need none."
-        ) from None
-    except (InvalidAccountError, IBMNotAuthorizedError):
-        raise InputError(
-            "IBM Quantum did not accept the API key, or could not be reached. "
-            "Check QISKIT_IBM_TOKEN or the saved account, and the connection."
-        ) from None
-    except IBMInputValueError as error:  # found by the client itself, before any request
-        raise InputError(
-            f"IBM's client refused the job: {error.message} If the device has changed since the "
-            "first job, another seeds.shots starts afresh."
-        ) from None
-    except IBMError as error:
-        raise ServiceError(error) from None
+class Bill(NamedTuple):
+    running: bool  # or still queued
+    seconds: float | None  # None until IBM's accounting is final
 
 
 class Cloud:
@@ -85,35 +51,64 @@ class Cloud:
             devices = {each.name: each for each in self._service.backends(min_num_qubits=qubits)}
             if not devices:
                 raise InputError(f"The instance offers no device with {qubits} qubits.")
-            if name is not None and name not in devices:
-                raise unknown(f"backend.device with {qubits} qubits:", name, devices)
-            return devices[name] if name else self._service.least_busy(min_num_qubits=qubits)
+            if name is not None:
+                if name not in devices:
+                    what = f"backend.device with {qubits} qubits:"
+                    raise UnknownDevice(str(unknown(what, name, devices)))
+                return devices[name]
+            try:
+                return self._service.least_busy(min_num_qubits=qubits)
+            except QiskitBackendNotFoundError:
+                raise InputError(
+                    f"No device with {qubits} qubits is online. Try later, or queue for one by "
+                    f"naming it in backend.device: {', '.join(devices)}."
+                ) from None
 
     def quota(self) -> float | None:
         with explained():
             usage = self._service.usage()
         return 0 if usage.get("usage_limit_reached") else usage.get("usage_remaining_seconds")
 
-    def submitted(self, job: Any, tag: str) -> None:
-        """The service keeps its own list."""
-
     def find(self, tag: str) -> list[Any]:
         with explained():
             return list(self._service.jobs(job_tags=[tag], descending=False))
 
-    def job(self, tag: str, job_id: str | None) -> Any:
+    def job(self, job_id: str | None) -> Any:
         with explained():
-            return self._service.job(job_id)
+            try:
+                return self._service.job(job_id)
+            except RuntimeJobNotFound:
+                raise UnknownJob(f"IBM Quantum does not know job {job_id}.") from None
+
+    def bill(self, job: Entry) -> Bill:
+        """What IBM charges for a job and its twins, or for the wall-clock time of its session."""
+        with explained():
+            handles = [self.job(job_id) for job_id in (job.job_id, *job.twins)]
+            if not all(handle.in_final_state() for handle in handles):
+                return Bill(True, None)
+            if job.session:
+                details = Session.from_id(job.session, self._service).details() or {}
+                closed = details.get("state") == "closed"
+                return Bill(False, details["usage_time"] if closed else None)
+            charges = [_final_charge(handle) for handle in handles]
+        known = [charge for charge in charges if charge is not None]
+        return Bill(False, sum(known) if len(known) == len(charges) else None)
+
+
+def _final_charge(handle: Any) -> float | None:
+    """The client's `usage()` gives 0 both for a free job and while the accounting is pending."""
+    usage = handle.metrics().get("usage", {})
+    pending = usage.get("status", "pending") == "pending"
+    return None if pending else usage.get("qpu_charge_time_seconds")
 
 
 class Local:
-    """Its jobs end with the process, so one that cannot be found is simply run again."""
+    """Simulated copies of IBM's devices."""
 
     paid = False
 
     def __init__(self, noise: bool = True) -> None:
         self._noise = noise
-        self._jobs: dict[str, Any] = {}
 
     def device(self, name: str | None, qubits: int) -> Any:
         device = _fake_device(name or ("fake_guadalupe" if qubits <= 16 else STAND_IN))
@@ -125,22 +120,28 @@ class Local:
         ideal.name = device.name
         return ideal
 
-    def quota(self) -> None:
-        return None
 
-    def submitted(self, job: Any, tag: str) -> None:
-        self._jobs[tag] = job
+def stand_in(name: str | None) -> Any:
+    """For a plan without an account: the simulated copy of the named device, if there is one."""
+    copy = "fake_" + (name or "").partition("_")[2]
+    return _fake_device(copy if copy in _fake_kinds() else STAND_IN)
 
-    def find(self, tag: str) -> list[Any]:
-        return [self._jobs[tag]] if tag in self._jobs else []
 
-    def job(self, tag: str, job_id: str | None) -> Any:
-        return self._jobs.pop(tag, None)
+def rep_delay(device: Any) -> float:
+    """The seconds that a device waits between two shots."""
+    if device.name in _fake_kinds():  # a noiseless simulator does not keep them
+        device = _fake_device(device.name)
+    return getattr(device.configuration(), "default_rep_delay", None) or USUAL_REP_DELAY
 
 
 @lru_cache(2)
 def _fake_device(name: str) -> Any:
-    kinds = {getattr(kind, "backend_name", None): kind for kind in vars(fake_provider).values()}
+    kinds = _fake_kinds()
     if name not in kinds:
-        raise unknown("fake device", name, sorted(filter(None, kinds)))
+        raise unknown("fake device", name, sorted(kinds))
     return kinds[name]()
+
+
+def _fake_kinds() -> dict[str, Any]:
+    kinds = vars(fake_provider).values()
+    return {kind.backend_name: kind for kind in kinds if getattr(kind, "backend_name", None)}
