@@ -161,6 +161,8 @@ class Service(ThreadingHTTPServer):
         converter = QUANTUM_PROGRAM_PARAMS_CONVERTERS["v2.0"]
         program, _ = converter.decoder(converter.model.model_validate(request["params"]))
         (item,) = program.items
+        if hasattr(item, "samplex"):  # a twirled job, which arrives unfit to be sampled
+            item.samplex.finalize()
         seconds = self.slowdown * (2 + item.size() * program.shots * (self.rep_delay + 0.00005))
         outcome = self.outcomes.pop(0) if self.outcomes else "Completed"
         cap = request.get("cost", math.inf)

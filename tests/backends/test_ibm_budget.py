@@ -43,8 +43,8 @@ def caps(service):
 
 
 def recorded():
-    facts = [rows("provenance", each["run_id"])[0] for each in rows("runs")]
-    return max(facts, key=lambda each: each["started"])
+    """Of the latest run."""
+    return rows("provenance", rows("runs")[-1]["run_id"])[0]
 
 
 def sweep(**settings):
