@@ -96,7 +96,12 @@ def test_nested_folds_keep_groups_together_and_run_forward(seed, kinds):
         assert len(design.inner()) == 5
         for fold in design.inner():
             check(data, fold.train, fold.val, s.test)
-    assert len(set(tested)) == len(tested) == (415 if "times" in kinds else 500)
+    assert len(set(tested)) == len(tested)
+    if "times" in kinds:  # all but the first sixth, which ends between two times
+        first = extras["times"][tested].min()
+        assert len(tested) == (extras["times"] >= first).sum() == pytest.approx(500 * 5 / 6, abs=15)
+    else:
+        assert len(tested) == 500
 
 
 def test_thousands_of_groups_are_split_evenly():

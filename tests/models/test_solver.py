@@ -54,7 +54,8 @@ def test_the_identity_kernel_gives_its_closed_form():
 def test_a_tiny_scale_ranks_as_the_linear_svm_that_is_its_limit(scale):
     X, y = table(1, share=0.1)
     linear = SVC(kernel="linear", C=1e-3, tol=1e-12).fit(X, y).decision_function(X)
-    assert np.corrcoef(RbfSVC(scale).fit(X, y).decision_function(X), linear)[0, 1] > 1 - 1e-6
+    ours = RbfSVC(scale, weighting="none").fit(X, y).decision_function(X)
+    assert np.corrcoef(ours, linear)[0, 1] > 1 - 1e-6
 
 
 @pytest.mark.parametrize("kind", [RbfSVC, PolySVC, QuantumSVC, ProjectedSVC])
@@ -81,7 +82,7 @@ def test_a_singular_kernel_with_nothing_to_learn_is_solved(seed, precision):
 
 def test_a_ranking_by_rounding_errors_is_not_reported():
     X = np.random.default_rng(0).normal(size=(200, 3))
-    model = QuantumSVC("custom", 1e-5).fit(X, np.arange(200) < 20)
+    model = QuantumSVC("custom", 1e-5, weighting="none").fit(X, np.arange(200) < 20)
     assert np.ptp(model.decision_function(X)) == 0 and not model.predict(X).any()
 
 

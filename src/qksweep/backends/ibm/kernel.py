@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from qksweep.backends.correction import contrast_of, corrected
 from qksweep.backends.ibm.circuits import in_sequence
 from qksweep.backends.simulated import error_against_exact
 from qksweep.content import digest
@@ -42,8 +43,9 @@ class MeasuredKernel:
         if not self.complete:
             return np.eye(len(K))
         if self.backend.correct:
-            self._learn_contrast(float(K.diagonal().mean()))
-        K = nearest_psd(self._corrected(K, self.keys))
+            diagonal = self.backend.found.metrics["measured_diagonal"] = float(K.diagonal().mean())
+            self.contrast = contrast_of(diagonal, self.circuit.qubits)
+        K = nearest_psd(self._corrected(K, self.X))
         if exact is not None:
             self.backend.found.metrics |= error_against_exact(K, exact)
         return K
@@ -53,7 +55,7 @@ class MeasuredKernel:
         columns = needed if self.complete else range(len(self.X))
         require_few(len(Y) * len(columns))
         pairs = product(range(len(Y)), columns)
-        return np.nan_to_num(self._corrected(self._entries(Y, pairs, False, None), row_keys(Y)))
+        return np.nan_to_num(self._corrected(self._entries(Y, pairs, False, None), Y))
 
     def _entries(
         self, Y: np.ndarray, pairs: Iterable[tuple[int, int]], equal_too: bool, exact: Any
@@ -71,21 +73,8 @@ class MeasuredKernel:
             K[place] = shares.get(key, np.nan)
         return K
 
-    def _learn_contrast(self, diagonal: float) -> None:
-        """Depolarising noise turns K into λK + (1 - λ)/2ⁿ, and the diagonal shows λ."""
-        floor = 0.5**self.circuit.qubits
-        self.contrast = (diagonal - floor) / (1 - floor)
-        self.backend.found.metrics["measured_diagonal"] = diagonal
-        if self.contrast < 0.02:
-            raise InputError(
-                f"K(x, x) came out at {diagonal:.3f}, the level of pure noise, so nothing can be "
-                "corrected. Use fewer features, map.reps=1 or map.entanglement=linear."
-            )
-
-    def _corrected(self, K: np.ndarray, keys: list[str]) -> np.ndarray:
-        floor = 0.5**self.circuit.qubits
-        equal = np.array(keys)[:, None] == np.array(self.keys)
-        return np.where(equal, 1.0, ((K - floor) / self.contrast + floor).clip(0, 1))
+    def _corrected(self, K: np.ndarray, Y: np.ndarray) -> np.ndarray:
+        return corrected(K, Y, self.X, self.contrast, self.circuit.qubits)
 
 
 def require_few(entries: int) -> None:

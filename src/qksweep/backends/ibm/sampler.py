@@ -8,7 +8,7 @@ from qiskit.circuit import QuantumCircuit
 
 from qksweep.backends.base import Backend, Work
 from qksweep.backends.ibm.approval import Collector, Demand, approve
-from qksweep.backends.ibm.circuits import in_sequence
+from qksweep.backends.ibm.circuits import in_sequence, key_as_measured
 from qksweep.backends.ibm.jobs import Buyer
 from qksweep.backends.ibm.kernel import MeasuredKernel, require_few, row_keys
 from qksweep.backends.ibm.ledger import Counts, Entry
@@ -37,6 +37,9 @@ class Sampler(Backend):
     def check(self, need: str, circuit: CompiledCircuit, train: np.ndarray, unseen: int) -> None:
         super().check(need, circuit, train, unseen)
         require_few(unseen if need == "read_out" else len(train) * (len(train) // 2 + unseen))
+
+    def identify(self, circuit: CompiledCircuit) -> str:
+        return key_as_measured(circuit)
 
     def cost(self, work: Work) -> list[Demand]:
         if work.fits > 1:
