@@ -100,6 +100,8 @@ def test_plans_and_refusals_need_no_account(folder):
     noisy = run("+experiment=ibm_smoke", "dry_run=true", "map=zz", "features=9", "scale=1").out
     assert "noise will drown the kernel" in noisy and "shot noise of" in noisy
     assert "folds=0" in refusal(run, "+experiment=ibm_smoke", "folds=2")
+    uncalibrated = ("backend=ibm_fake", "backend.device=fake_almaden")
+    assert "how long its operations take" in refusal(run, "+experiment=ibm_smoke", *uncalibrated)
     assert not (folder / "qpu").exists()
 
 

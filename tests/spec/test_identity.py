@@ -130,6 +130,7 @@ def test_one_identity_is_pinned():
         "folds": 0,
         "decimals": None,
         "model": "qsvm",
+        "model.weighting": "auto",
         "map": "custom",
         "map.reps": 2,
         "backend": "exact",
@@ -158,7 +159,7 @@ def test_one_identity_is_pinned():
         "map revision": 1,
         "backend revision": 1,
     }
-    assert meaning.identity == "4fc7c977935d3b31a6c6997b492bd21f"
+    assert meaning.identity == "e4deef944813becc81d857d789262491"
 
 
 def test_only_what_changes_results_changes_the_identity():

@@ -15,6 +15,7 @@ from qiskit.circuit import (
     QuantumCircuit,
 )
 from qiskit.circuit.library import PauliEvolutionGate, get_standard_gate_name_mapping
+from qiskit.exceptions import QiskitError
 from qiskit.transpiler import TranspilerError, generate_preset_pass_manager
 
 from qksweep.content import digest
@@ -140,12 +141,19 @@ def describe(device: Any, circuit: QuantumCircuit) -> dict[str, Any]:
         for item in circuit.data
         if item.name != "barrier"
     ]
+    try:
+        duration = circuit.estimate_duration(device.target)
+    except QiskitError:
+        raise InputError(
+            f"{device.name} does not say how long its operations take, so its time cannot be "
+            "estimated. Use another backend.device."
+        ) from None
     errors = (getattr(device.target[name].get(on), "error", 0) or 0 for name, on in operations)
     return {
         "device": device.name,
         "layout": circuit.layout.initial_index_layout(filter_ancillas=True),
         "depth": circuit.depth(),
         "two_qubit_gates": sum(len(on) == 2 for _, on in operations),
-        "duration": circuit.estimate_duration(device.target),
+        "duration": duration,
         "survival": math.prod(1 - error for error in errors),
     }
