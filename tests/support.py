@@ -15,6 +15,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 HEADLINE = ("-m", "scale=0.05,0.1,0.2,0.5,1", "map=zz,pauli,custom")
 SMALL = ("train_rows=20", "val_rows=20", "test_rows=20", "features=3")
+SMALL_SMOKE = {"features": 3, "scale": 0.5, "backend.shots": 1024}
+SMALL_SMOKE |= {"train_rows": 8, "val_rows": 4, "test_rows": 8}
 QKSWEEP = str(Path(sys.executable).with_name("qksweep"))
 
 
@@ -147,3 +149,7 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def smoke(**changes):
+    return ("+experiment=ibm_smoke", *(f"{k}={v}" for k, v in (SMALL_SMOKE | changes).items()))

@@ -12,7 +12,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.ensemble import BaggingClassifier
 from sklearn.pipeline import make_pipeline
-from support import ROOT, ask, refusal, rows, run
+from support import ROOT, SMALL_SMOKE, ask, refusal, rows, run, smoke
 
 import qksweep
 from qksweep import pricing
@@ -21,8 +21,8 @@ from qksweep.backends.ibm.backend import ibm
 from qksweep.models.quantum_svc import QuantumSVC
 from qksweep.models.variational import VariationalClassifier
 
-SIZES = {"train_rows": 4, "val_rows": 4, "test_rows": 4, "backend.shots": 1024}
-SMOKE = ("+experiment=ibm_smoke", *(f"{key}={value}" for key, value in SIZES.items()))
+SIZES = SMALL_SMOKE | {"train_rows": 4, "test_rows": 4}
+SMOKE = smoke(**SIZES)
 ROUNDS = [6, 32]  # estimated at 4.2 s and 13.5 s
 COST = 4 + 38 * 1024 * 0.0003  # what the imitation charges for them: 15.7 s
 BASIC = ("-m", "hydra/sweeper=basic", "hydra.sweep.subdir=${hydra.job.num}")

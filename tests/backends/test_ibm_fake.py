@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import ROOT, refusal, rows, run
+from support import ROOT, refusal, rows, run, smoke
 
 from qksweep import feature_map, fidelity_kernel
 from qksweep.backends.ibm import simulation
@@ -84,24 +84,29 @@ def test_variational_models_are_scored_on_the_device(backend, readout):
 
 
 def test_backends_stand_side_by_side(folder):
-    printed = run("-m", "+experiment=ibm_smoke", "backend=exact,shots,ibm_fake").out
+    printed = run("-m", *smoke(), "backend=exact,shots,ibm_fake").out
     assert "Plan for fake_guadalupe: up to 124 circuits" in printed
     _, shots, fake = rows("benchmark")
     assert 0 < shots["kernel_rmse"] < fake["kernel_rmse"] < 0.2
 
 
+def test_the_first_hardware_run_fits_the_default_budget_without_a_warning(folder):
+    printed = run("+experiment=ibm_smoke", "dry_run=true").out
+    assert "1,044 circuits" in printed and "about 41 QPU" in printed and "Warning" not in printed
+
+
 def test_plans_and_refusals_need_no_account(folder):
-    assert "124 circuits" in run("+experiment=ibm_smoke", "dry_run=true").out
-    line = refusal(run, "-m", "+experiment=ibm_smoke", "scale=0.2,0.5")  # either alone would fit
+    assert "124 circuits" in run(*smoke(), "dry_run=true").out
+    line = refusal(run, "-m", *smoke(), "scale=0.2,0.5")  # either alone would fit
     assert (
         "more than backend.budget=60" in line
         and "train_rows=4 test_rows=4 val_rows=4 would fit" in line
     )
-    noisy = run("+experiment=ibm_smoke", "dry_run=true", "map=zz", "features=9", "scale=1").out
+    noisy = run(*smoke(), "dry_run=true", "map=zz", "features=9", "scale=1").out
     assert "noise will drown the kernel" in noisy and "shot noise of" in noisy
-    assert "folds=0" in refusal(run, "+experiment=ibm_smoke", "folds=2")
+    assert "folds=0" in refusal(run, *smoke(), "folds=2")
     uncalibrated = ("backend=ibm_fake", "backend.device=fake_almaden")
-    assert "how long its operations take" in refusal(run, "+experiment=ibm_smoke", *uncalibrated)
+    assert "how long its operations take" in refusal(run, *smoke(), *uncalibrated)
     assert not (folder / "qpu").exists()
 
 
@@ -113,8 +118,7 @@ def test_plans_and_refusals_need_no_account(folder):
     ],
 )
 def test_a_slow_device_is_priced_by_its_own_delay(folder, settings):
-    sizes = ("train_rows=8", "val_rows=4", "test_rows=8", "backend.shots=1024")
-    printed = run("+experiment=ibm_smoke", "dry_run=true", *settings, *sizes).out
+    printed = run(*smoke(), "dry_run=true", *settings).out
     assert "124 circuits" in printed and "about 512 QPU seconds" in printed
     assert "waits 4 ms between shots" in printed
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import mock_ibm
 import pytest
 from mock_ibm import CRN, TOKEN
-from support import ask, refusal, rows, run
+from support import ask, refusal, rows, run, smoke
 
 from qksweep import pricing
 from qksweep.backends.ibm import submission
 
-SMOKE = ("+experiment=ibm_smoke", "train_rows=4", "test_rows=4")
+SMOKE = smoke(train_rows=4, test_rows=4)
 ROUNDS = [6, 32]  # one triangle, then 8 unseen rows against 4 support vectors
 
 

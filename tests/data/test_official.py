@@ -63,7 +63,9 @@ def test_validation_follows_training_in_time_within_an_official_split():
         table(held_out=ROW >= 300, times=ROW), Protocol(validation="holdout"), 0, None
     ).splits()
     assert (list(s.val.rows), s.warnings) == ([*range(270, 300)], {})
-    s = Design(table(held_out=ROW < 100, times=ROW), Protocol(validation="holdout"), 0, None).splits()
+    s = Design(
+        table(held_out=ROW < 100, times=ROW), Protocol(validation="holdout"), 0, None
+    ).splits()
     assert "270 training rows are later" in s.warnings["time_order"]
 
 

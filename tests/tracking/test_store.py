@@ -8,7 +8,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support import ROOT, SMALL, ask, client, refusal, rows, run
+from support import ROOT, SMALL, ask, client, refusal, rows, run, smoke
 
 from qksweep import query
 from qksweep.data.public import breast_cancer
@@ -59,7 +59,7 @@ def test_the_first_release_gives_the_same_tables_and_its_counts_are_kept(tmp_pat
     (checked,) = query.verify(study="ibm_smoke")["differences"]
     assert not any("kernel" in text or "cannot" in text for text in checked)
     assert query.verify(model="boosting")["ok"].all()
-    run("+experiment=ibm_smoke", "backend=ibm_fake", "train_rows=4", "test_rows=4", "rerun=true")
+    run(*smoke(train_rows=4, test_rows=4), "backend=ibm_fake", "rerun=true")
     assert sorted(Path("qpu").rglob("*.job.json")) == jobs != []
 
 

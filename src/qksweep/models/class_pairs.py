@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from qksweep.models.solver import Weighting, Solution, solve
+from qksweep.models.solver import Solution, Weighting, solve
 
 
 def solve_class_pairs(

@@ -20,7 +20,7 @@ from qksweep.models.class_pairs import class_scores, solve_class_pairs
 from qksweep.models.inner_splits import Split, inner_splits, row_codes
 from qksweep.models.large_svm import LargeSVM
 from qksweep.models.penalty import PathScores, checked_path, choose_penalty, draws_splits, svm_path
-from qksweep.models.solver import Weighting, Solution, is_balanced, solve
+from qksweep.models.solver import Solution, Weighting, is_balanced, solve
 from qksweep.models.svm_threshold import svm_threshold
 from qksweep.models.threshold import predicted_classes
 from qksweep.resources import memory_budget, require_memory

@@ -3,7 +3,7 @@
 import numpy as np
 
 from qksweep.models.inner_splits import Split
-from qksweep.models.solver import Weighting, Solution, solve
+from qksweep.models.solver import Solution, Weighting, solve
 from qksweep.models.threshold import Trial, choose_threshold
 from qksweep.resources import in_threads
 
