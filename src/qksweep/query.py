@@ -6,11 +6,11 @@ holds what must be read with it.
 """
 
 from qksweep.report.page import report
-from qksweep.tables.feasibility import feasibility
 from qksweep.tables.provenance import provenance
 from qksweep.tables.runs import ablation, benchmark, runs
 from qksweep.tables.variance import scaling, seeds
 from qksweep.verdict.compare import compare
+from qksweep.verdict.feasibility import feasibility
 from qksweep.verify import verify
 
 __all__ = [

@@ -49,6 +49,8 @@ def evaluate(run: Run) -> Record:
         found.include(extras_of(model).findings())
         if backend:
             found.include(backend.findings())
+        if run.spec.params.get("backend.shots"):
+            found.metrics |= _distinct_rows(splits)
         for name, parts in answers.items():
             found.metrics |= _measured(run, name, parts)
         if run.settings.folds:
@@ -134,6 +136,12 @@ def _measured(run: Run, split: str, parts: list[Answers]) -> dict[str, float]:
         seed, units = run.settings.seeds.bootstrap, run.structure(rows)[0]
         metrics |= task.bounds(y[rows], scored, seed, units, folds if len(parts) > 1 else None)
     return {f"{split}_{name}": value for name, value in metrics.items()}
+
+
+def _distinct_rows(splits: Splits) -> dict[str, float]:
+    """What QPU time depends on, as a device measures equal rows once."""
+    train, test = ({row.tobytes() for row in part.X} for part in (splits.train, splits.test))
+    return {"distinct_train_rows": len(train), "new_test_rows": len(test - train)}
 
 
 def _cross_validated(run: Run) -> dict[str, float]:

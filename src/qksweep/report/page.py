@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from qksweep.stats.paired import MARGIN
-from qksweep.tables.feasibility import feasibility_table
 from qksweep.tables.frames import title
 from qksweep.tables.render import blocks
 from qksweep.tables.runs import tuning_table
@@ -16,6 +15,7 @@ from qksweep.tables.tuning import tunings_of
 from qksweep.tables.variance import scaling_table, seeds_table
 from qksweep.tracking.record import COMMIT
 from qksweep.verdict.compare import Unfair, verdict_table
+from qksweep.verdict.feasibility import feasibility_table
 from qksweep.verdict.wording import FILL
 
 DPI = 200

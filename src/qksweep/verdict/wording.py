@@ -107,9 +107,10 @@ def _conclusion(contest: Contest, row: Row) -> str:
             f"{row['rival_score']:.3f} (classical){cost}."
         )
     if row.get("shots_needed", 0) > REALISTIC_SHOTS:
+        needed = float(f"{row['shots_needed']:.0e}")  # one digit is all that is known
         sentences.append(
             f"The quantum kernel that was fielded could not be measured on hardware: it would take "
-            f"about {row['shots_needed']:.0e} shots an entry to tell its rows apart, and over "
+            f"about {needed:,.0f} shots an entry to tell its rows apart, and over "
             f"{REALISTIC_SHOTS:,} is not realistic."
         )
     if left_out := _left_out(contest.field):

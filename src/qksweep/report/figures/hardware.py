@@ -3,17 +3,15 @@
 from typing import Any
 
 from qksweep.report.figures.style import COLOURS, Drawn, Subject, grid, legend_below, log_axis
-from qksweep.tables.feasibility import kernels_of
 from qksweep.tables.frames import Row
+from qksweep.verdict.feasibility import answers_of
 
 COLUMNS = 3
 SMALLEST_SHARE = 1e-6  # of an eigenvalue. Below it lies the rounding of a stored kernel
 
 
 def feasibility(subject: Subject) -> Drawn:
-    kernels = [
-        list(each.rows(subject.margin)) for each in kernels_of(subject.study, subject.tunings)
-    ]
+    kernels = answers_of(subject.study, subject.tunings, subject.margin)
     if not any(len(rows) > 2 for rows in kernels):
         return None
     test = f"test_{subject.metric}"

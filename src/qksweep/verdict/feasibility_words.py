@@ -16,12 +16,14 @@ def sentences(
 ) -> str:
     test = f"test_{metric}"
     hardware = [f"The {exact['label']} kernel has an exact test {metric} of {exact[test]:.3f}"]
-    if sampled:
+    if not exact["beats_guess"]:
+        hardware[0] += ", which is not shown to beat a constant guess, so there is little to keep"
+    elif sampled:
         hardware.append(_shots(exact, sampled[-1]["shots"], margin))
     if on_devices:
         scores = " and ".join(f"{row[test]:.3f} ({row['condition']})" for row in on_devices)
         hardware.append(f"under device noise it scores {scores}")
-    return f"{'; '.join(hardware)}. {_classical(exact, surrogate, test, margin)}."
+    return f"{'; '.join(hardware)}. {_classical(exact, surrogate, test)}."
 
 
 def _shots(exact: Row, most: int, margin: float) -> str:
@@ -34,12 +36,12 @@ def _shots(exact: Row, most: int, margin: float) -> str:
         plan = "which the free plan covers"
     return (
         f"{exact['fewest_shots']:,} shots keep its validation score within {margin:g}, for about "
-        f"{time} of QPU time, {plan}"
+        f"{time} of QPU time on its training and test rows, {plan}"
     )
 
 
-def _classical(exact: Row, surrogate: list[Row], test: str, margin: float) -> str:
-    facts = [f"its effective rank is {exact['effective_rank']:.1f}"]
+def _classical(exact: Row, surrogate: list[Row], test: str) -> str:
+    facts = [f"the kernel's effective rank is {exact['effective_rank']:.1f}"]
     if "geometric_difference" in exact:
         facts.append(
             f"its smallest geometric difference from a classical kernel is "
@@ -49,11 +51,11 @@ def _classical(exact: Row, surrogate: list[Row], test: str, margin: float) -> st
     if not surrogate:
         return f"It has no surrogate_svm run at its scale to compare with; {' and '.join(facts)}"
     score, alike = surrogate[0][test], exact["surrogate_correlation"]
-    if alike >= SAME_KERNEL:
-        opening = "It is a classical kernel in disguise"
-    elif score >= exact[test] - margin:
-        opening = "It differs from its classical surrogate, but gains nothing by that"
-    else:
+    if exact["beats_guess"] and exact["difference_ci_low"] > 0:
         opening = "It does better than its classical surrogate"
+    elif alike >= SAME_KERNEL:
+        opening = "It is a classical kernel in disguise"
+    else:
+        opening = "It differs from its classical surrogate, but is not shown to gain by that"
     facts.insert(0, f"the surrogate scores {score:.3f} and correlates {alike:.3f} with it")
     return f"{opening}: {', '.join(facts[:-1])}, and {facts[-1]}"
