@@ -9,6 +9,7 @@ import itertools
 import json
 import math
 import os
+import signal
 import threading
 import time
 from functools import partial
@@ -262,6 +263,7 @@ if __name__ == "__main__":
 
     from qksweep.cli.run import main
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     block_other_addresses()
     point_client_at(os.environ["MOCK_IBM_URL"])
     main()

@@ -105,9 +105,9 @@ def test_plans_and_refusals_need_no_account(folder):
     noisy = run(*smoke(), "dry_run=true", "map=zz", "features=9", "scale=1").out
     assert "noise will drown the kernel" in noisy and "shot noise of" in noisy
     assert "folds=0" in refusal(run, *smoke(), "folds=2")
+    assert not (folder / "qpu").exists()
     uncalibrated = ("backend=ibm_fake", "backend.device=fake_almaden")
     assert "how long its operations take" in refusal(run, *smoke(), *uncalibrated)
-    assert not (folder / "qpu").exists()
 
 
 @pytest.mark.parametrize(

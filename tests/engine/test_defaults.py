@@ -9,7 +9,7 @@ import qksweep
 from qksweep.models.kernel_svc import RbfSVC, rbf_svm
 
 
-@pytest.mark.parametrize(("low", "high"), [(0.01, 0.3), (0.15, 0.45)])
+@pytest.mark.parametrize(("low", "high"), [(0.01, 0.3), (0.12, 0.4)])
 def test_svms_learn_where_no_row_is_more_likely_positive_than_not(folder, low, high):
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(1500, 2))
