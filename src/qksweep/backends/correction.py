@@ -32,8 +32,12 @@ def corrected(
     return np.where(_equal_rows(Y, X), 1.0, restored)
 
 
+def rounded(X: np.ndarray) -> np.ndarray:
+    """So that the last bits of any machine's preprocessing do not tell two rows apart."""
+    return X.round(9) + 0.0
+
+
 def _equal_rows(Y: np.ndarray, X: np.ndarray) -> np.ndarray:
-    """Rounded, so that the last bits of the preprocessing do not tell two rows apart."""
-    kinds = np.unique(np.vstack([Y, X]).round(9) + 0.0, axis=0, return_inverse=True)[1].ravel()
+    kinds = np.unique(rounded(np.vstack([Y, X])), axis=0, return_inverse=True)[1].ravel()
     equal: np.ndarray = kinds[: len(Y), None] == kinds[len(Y) :]
     return equal

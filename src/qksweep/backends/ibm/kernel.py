@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qksweep.backends.correction import contrast_of, corrected
+from qksweep.backends.correction import contrast_of, corrected, rounded
 from qksweep.backends.ibm.circuits import in_sequence
 from qksweep.backends.simulated import error_against_exact
 from qksweep.content import digest
@@ -86,5 +86,4 @@ def require_few(entries: int) -> None:
 
 
 def row_keys(X: np.ndarray) -> list[str]:
-    """Rounded, so that the last bits of another machine's preprocessing cost nothing."""
-    return [digest(row)[:16] for row in X.round(9) + 0.0]
+    return [digest(row)[:16] for row in rounded(X)]
