@@ -33,6 +33,7 @@ seeds:
   bootstrap: ${seed}
 
 memory: null
+accelerator: auto
 rerun: false
 dry_run: false
 
@@ -53,6 +54,9 @@ data:
   test_path: ${default_of:data.test_path}
   header: ${default_of:data.header}
   name: ${default_of:data.name}
+  id: ${default_of:data.id}
+  family: ${default_of:data.family}
+  task: ${default_of:data.task}
   sheet: ${default_of:data.sheet}
   encoding: ${default_of:data.encoding}
   decimal: ${default_of:data.decimal}
@@ -71,6 +75,9 @@ map:
   entanglement: ${default_of:map.entanglement}
   steps: ${default_of:map.steps}
   path: ${default_of:map.path}
+  weights: ${default_of:map.weights}
+  qubits: ${default_of:map.qubits}
+  edges: ${default_of:map.edges}
 model:
   map_reps: ${default_of:map.reps}
   layers: ${default_of:model.layers}

@@ -69,8 +69,7 @@ class Run:
 
     @property
     def circuit(self) -> CompiledCircuit:
-        full = self.settings.inputs == "full"
-        return self._circuit(len(self.design.splits().columns) if full else self.settings.features)
+        return self._circuit(len(self.design.splits().columns))
 
     def meaning_so_far(self) -> Meaning:
         """For a run that has failed, perhaps in a user's function for its data or its map."""
@@ -92,7 +91,8 @@ class Run:
         if "backend" not in self.parts:
             return None
         s, sweep = self.settings, self.sweep if sharing else None
-        made: Backend = self.parts["backend"](seed=s.seeds.shots, memory=s.memory, sweep=sweep)
+        machine = {"memory": s.memory, "accelerator": s.accelerator}
+        made: Backend = self.parts["backend"](seed=s.seeds.shots, sweep=sweep, **machine)
         return made
 
     def model(self, splits: Splits, backend: Backend | None) -> Any:
@@ -170,7 +170,6 @@ class Run:
 
     def _circuit(self, features: int) -> CompiledCircuit:
         def build() -> CompiledCircuit:
-            self.design.splits()  # refuses an absurd number of features before it is built
             seed = self.settings.seeds.model
             return CompiledCircuit(self.parts["map"](features=features, seed=seed))
 

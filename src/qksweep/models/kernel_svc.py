@@ -44,6 +44,7 @@ class KernelSVC(Model):
     C: Penalty
     seed: int
     weighting: Weighting
+    targets_: np.ndarray  # shape (rows, columns), such that the ideal kernel is T Tᵀ
     kernel_: FittedKernel
     gram_: np.ndarray
     labels_: np.ndarray
@@ -58,6 +59,9 @@ class KernelSVC(Model):
     def _fidelity_qubits(self) -> int | None:
         return None
 
+    def _kernel_findings(self) -> Findings:
+        return Findings()
+
     def check(self, train: np.ndarray, unseen: int) -> None:
         needed = 8 * len(train) * (KERNEL_COPIES * len(train) + unseen)
         remedy = "Use inputs=matched with fewer train_rows."
@@ -71,7 +75,7 @@ class KernelSVC(Model):
         if len(self.classes_) < 2:
             raise InputError(f"The rows hold one class, {y[0]}. Give rows of two classes or more.")
         groups, times = row_codes("groups", groups, len(y)), row_codes("times", times, len(y))
-        self._set_kernel(X)
+        self._set_kernel(X, np.eye(len(self.classes_))[self.labels_])
         path = svm_path(self.gram_, self.labels_, self.weighting)
         self.C_ = choose_penalty(self.C, self.labels_, self.seed, path, groups, times, X)
         self.solution_ = solve_class_pairs(self.gram_, self.labels_, self.C_, self.weighting)
@@ -89,7 +93,7 @@ class KernelSVC(Model):
         """
         positive, penalties = checked_path(y, penalties)
         self.__dict__.pop("solution_", None)
-        self._set_kernel(np.asarray(X, float))
+        self._set_kernel(np.asarray(X, float), np.eye(2)[positive.astype(int)])
         solution = solve(self.gram_, positive, penalties, self.weighting)
         needed = np.flatnonzero(solution.weights.any(axis=0))
         held_out = self._against(np.asarray(held_out_X, float), needed)
@@ -118,14 +122,16 @@ class KernelSVC(Model):
         found = diagnose(self.gram_, self.labels_, self._fidelity_qubits())
         found.metrics |= {"chosen_C": self.C_, "support_vectors": len(self.support_)}
         found.kernel = self.gram_
+        found.include(self._kernel_findings())
         return found
 
     def kernel_summary(self) -> Findings:
         return summarise(self.gram_, self._fidelity_qubits())
 
-    def _set_kernel(self, X: np.ndarray) -> None:
+    def _set_kernel(self, X: np.ndarray, targets: np.ndarray) -> None:
         if not isinstance(self.scale, Real) or not 0 < self.scale < np.inf:
             raise InputError(f"scale must be a positive number, not {self.scale!r}.")
+        self.targets_ = targets
         self.kernel_ = self._fit_kernel(X)
         self.gram_ = self.kernel_.gram()
 

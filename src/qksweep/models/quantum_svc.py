@@ -90,10 +90,9 @@ class ProjectedSVC(QuantumSVC):
     def _fidelity_qubits(self) -> int | None:
         return None
 
-    def findings(self) -> Findings:
-        found, projected = super().findings(), cast("_Projected", self.kernel_).training
-        found.metrics["bloch_std"] = float(np.sqrt(projected.var(axis=0).mean()))
-        return found
+    def _kernel_findings(self) -> Findings:
+        projected = cast("_Projected", self.kernel_).training
+        return Findings({"bloch_std": float(np.sqrt(projected.var(axis=0).mean()))})
 
 
 class _Projected:

@@ -59,7 +59,7 @@ class RunSpec:
     @classmethod
     def of_stored(cls, stored: Mapping[str, Any], given: Mapping[str, Given]) -> "RunSpec":
         """The inverse of `config`."""
-        config = dict(stored)
+        config = {"accelerator": "auto", **stored}  # older records name none
         search, changes = config.pop("tune", {}), config.pop("candidates", ())
         candidates = [cls.of_stored(config | each, given) for each in changes]
         choices, folders = config.pop("choices"), config.pop("config_dirs")

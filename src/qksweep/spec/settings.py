@@ -53,6 +53,7 @@ class Settings:
     seed: Seed
     seeds: Seeds
     memory: Annotated[float, Gt(0)] | None
+    accelerator: Literal["auto", "cpu", "gpu"]
     rerun: bool
     dry_run: bool
 
