@@ -90,6 +90,8 @@ model:
   weighting: ${default_of:model.weighting}
   degree: ${default_of:model.degree}
   column: ${default_of:model.column}
+  units: ${default_of:model.units}
+  decay: ${default_of:model.decay}
 backend:
   precision: ${default_of:backend.precision}
   shots: ${default_of:backend.shots}

@@ -4,7 +4,7 @@
 defaults:
   - override /protocol: nested
 
-C: cv_auc
+C: auto
 hydra:
   mode: MULTIRUN
   sweeper:
@@ -19,5 +19,7 @@ hydra:
         model.learning_rate: 0.2
         +tune.model.depth: "[1,3]"
         +tune.model.rounds: "[2,5,12,25,50,100]"
-      - model: logreg,column
+      - model: mlp
+        +tune.model.decay: "[0.1,1,10]"
+      - model: logreg,ridge,column
       - {model: boosting, inputs: full, closed: true, model.depth: 6, model.learning_rate: 0.2, model.rounds: 50}

@@ -2,7 +2,7 @@
 # Each map exactly, with shots, and under a device's noise, beside its classical stand-in. The scale
 # is tuned under each condition. Linear entanglement is what a device can run without many swaps.
 study: feasibility
-C: cv_auc
+C: auto
 map:
   entanglement: linear
 hydra:

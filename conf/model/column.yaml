@@ -1,1 +1,1 @@
-_target_: qksweep.models.baselines.Column
+_target_: qksweep.models.column.Column

@@ -1,1 +1,1 @@
-_target_: qksweep.models.baselines.Logistic
+_target_: qksweep.models.linear.Logistic

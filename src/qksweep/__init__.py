@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from qksweep.kernel import Kernel
     from qksweep.maps import feature_map
     from qksweep.models.quantum_svc import QuantumSVC
+    from qksweep.models.quantum_svr import QuantumSVR
+    from qksweep.predict import load
     from qksweep.simulate import fidelity_kernel
     from qksweep.spec.declaration import declare
 
@@ -22,10 +24,12 @@ __all__ = [
     "InputError",
     "Kernel",
     "QuantumSVC",
+    "QuantumSVR",
     "__version__",
     "declare",
     "feature_map",
     "fidelity_kernel",
+    "load",
     "query",
     "sweep",
 ]
@@ -38,9 +42,11 @@ _HOMES = {
     "InputError": "errors",
     "Kernel": "kernel",
     "QuantumSVC": "models.quantum_svc",
+    "QuantumSVR": "models.quantum_svr",
     "declare": "spec.declaration",
     "feature_map": "maps",
     "fidelity_kernel": "simulate",
+    "load": "predict",
     "sweep": "api",
 }
 

@@ -5,6 +5,7 @@ Each table function takes `study` and filters on any setting, such as `map="zz"`
 holds what must be read with it.
 """
 
+from qksweep.predict import predict
 from qksweep.report.page import report
 from qksweep.tables.provenance import provenance
 from qksweep.tables.runs import ablation, benchmark, runs
@@ -18,6 +19,7 @@ __all__ = [
     "benchmark",
     "compare",
     "feasibility",
+    "predict",
     "provenance",
     "report",
     "runs",

@@ -2,6 +2,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from qksweep.tasks.binary import own_threshold, scores_of
 from sklearn.datasets import load_wine
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.metrics import f1_score
@@ -9,12 +10,13 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import scale
 
 from qksweep import QuantumSVC
-from qksweep.models.baselines import Column, Logistic, random_forest
+from qksweep.models.baselines import random_forest
 from qksweep.models.calls import learn_threshold
+from qksweep.models.column import Column
 from qksweep.models.kernel_svc import RbfSVC
+from qksweep.models.linear import Logistic
 from qksweep.models.threshold import break_even
 from qksweep.models.variational import VariationalClassifier
-from qksweep.tasks.binary import own_threshold, scores_of
 
 MODELS = {
     "nearly constant kernel": partial(RbfSVC, 1e-4),

@@ -5,9 +5,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
 from qksweep import InputError
-from qksweep.models.baselines import Logistic
 from qksweep.models.inner_splits import inner_splits
 from qksweep.models.kernel_svc import RbfSVC
+from qksweep.models.linear import Logistic
 from qksweep.models.penalty import C_GRID
 
 

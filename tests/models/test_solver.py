@@ -7,8 +7,8 @@ from sklearn.svm import SVC
 
 from qksweep import InputError, QuantumSVC
 from qksweep.models import solver
-from qksweep.models.baselines import Logistic
 from qksweep.models.kernel_svc import PolySVC, RbfSVC
+from qksweep.models.linear import Logistic
 from qksweep.models.penalty import C_GRID
 from qksweep.models.quantum_svc import ProjectedSVC
 

@@ -11,10 +11,10 @@ from support import qiskit_kernel
 
 import qksweep
 from qksweep import QuantumSVC, feature_map
-from qksweep.models.baselines import Logistic
 from qksweep.models.encoding import Encoding
 from qksweep.models.inner_splits import inner_splits
 from qksweep.models.kernel_svc import PolySVC, RbfSVC, rbf_svm
+from qksweep.models.linear import Logistic
 from qksweep.models.penalty import C_GRID, choose_penalty, svm_path
 from qksweep.models.quantum_svc import ProjectedSVC
 

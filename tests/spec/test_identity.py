@@ -20,8 +20,8 @@ from qksweep.config.call import Call
 from qksweep.engine.evaluate import evaluate
 from qksweep.engine.outcome import Listener
 from qksweep.engine.run import Run
-from qksweep.models.baselines import Logistic
 from qksweep.models.kernel_svc import RbfSVC
+from qksweep.models.linear import Logistic
 from qksweep.spec.paths import CONF
 
 GOLDEN = Path(__file__).with_name("golden.json")

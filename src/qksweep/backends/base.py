@@ -66,6 +66,7 @@ class Backend(ABC):
     """One instance serves one run, and collects that run's findings."""
 
     serves = frozenset({"kernel"})  # of "kernel", "bloch_vectors" and "read_out"
+    spends = False  # whether its entries cost QPU time
     side_by_side = True  # whether several small fits may run at once, each with its own budget
 
     def __init__(self) -> None:

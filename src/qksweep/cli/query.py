@@ -20,6 +20,7 @@ _QUERIES = {
     "feasibility": "shots, QPU time, device noise and the nearest classical kernel",
     "provenance": "RUN: everything about one run, and the command that repeats it",
     "verify": "[RUN or TABLE]: run again, and report any difference",
+    "predict": "RUN FILE: a run's answers for the new rows of a table file",
     "report": "one HTML page, with its figures also as PNG and PDF",
 }
 
@@ -32,7 +33,7 @@ class _Parser(argparse.ArgumentParser):
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="qksweep-query",
-        usage="qksweep-query QUERY [RUN] [setting=value ...] [options]",
+        usage="qksweep-query QUERY [RUN] [FILE] [setting=value ...] [options]",
         description="queries:\n" + "\n".join(f"  {k:<11} {v}" for k, v in _QUERIES.items()),
         epilog="example:\n  qksweep-query ablation map=zz,pauli --format markdown",
         formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -53,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
         "--pair", nargs=2, metavar=("A", "B"), help="the difference of two entrants"
     )
     parser.add_argument(
-        "--margin", type=float, help="a difference too small to matter (default 0.02)"
+        "--margin", type=float, help="a difference too small to matter, in the metric's units"
     )
     parser.add_argument("--out", metavar="FOLDER", help="for the report (default report/STUDY)")
     return parser
@@ -68,19 +69,19 @@ def main() -> None:
     arguments: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
     if stray := arguments.keys() - accepted.keys():
         raise InputError(f"{name} takes no --{stray.pop()}.")
+    places = [name for name in ("run", "file") if name in accepted]
+    takes_settings = any(each.kind == each.VAR_KEYWORD for each in accepted.values())
     for word in words:
-        key, is_filter, value = word.partition("=")
-        takes_filter = "filters" in accepted and key not in accepted
-        if is_filter and (key == "study" or takes_filter):
+        key, is_setting, value = word.partition("=")
+        if is_setting and (key == "study" or (takes_settings and key not in accepted)):
             arguments[key] = value
-        elif not is_filter and "run" in accepted and "run" not in arguments:
-            arguments["run"] = word
+        elif not is_setting and places:
+            arguments[places.pop(0)] = word
         else:
             raise InputError(f"{name} cannot use {word!r}. A filter looks like map=zz,pauli.")
-    if name == "provenance" and "run" not in arguments:
-        raise InputError(
-            "provenance needs a run id, or the start of one. The runs query lists them."
-        )
+    if any(accepted[place].default is inspect.Parameter.empty for place in places):
+        also = ", and a file" if "file" in places else ""
+        raise InputError(f"{name} needs a run id or its start{also}. The runs query lists the ids.")
 
     result = function(**arguments)
     if name == "report":

@@ -5,11 +5,14 @@ from collections import Counter, defaultdict
 
 from tabulate import tabulate
 
+from qksweep.content import grouped
 from qksweep.engine.outcome import Outcome
 from qksweep.spec.text import param_text
 from qksweep.tables.notes import about_runs
+from qksweep.tables.render import with_interval
 from qksweep.tables.tuning import SEEDS
-from qksweep.tracking.record import Record, with_interval
+from qksweep.tasks import METRICS
+from qksweep.tracking.record import Record
 
 MAX_ROWS = 40
 
@@ -18,7 +21,8 @@ def progress_line(number: int, total: int, outcome: Outcome) -> str:
     record = outcome.record
     result = outcome.state.upper()
     if outcome.state == "done":
-        result = f"val_{record.meaning.metric} {float(outcome):.3f}"
+        metric = METRICS[record.meaning.metric]
+        result = f"val_{metric.name} {metric.text(float(outcome))}"
     return f"[{number:>{len(str(total))}}/{total}] {record.name}: {result}"
 
 
@@ -31,7 +35,7 @@ def summary(outcomes: list[Outcome], command: str) -> str:
         heading += " (synthetic data)"
     parts = [f"{heading}: {', '.join(f'{count} {state}' for state, count in counts.items())}"]
     if records:
-        parts.append(_table(records))
+        parts += map(_table, grouped(records, lambda run: run.meaning.metric).values())
     parts += about_runs(records)
     for state in ("failed", "waiting"):
         if lines := [f"  {o.record.name}: {o.cause}" for o in outcomes if o.state == state]:
@@ -74,7 +78,8 @@ def _overview(records: list[Record], keys: list[str], metric: str) -> str:
     for record in records:
         model = tuple(param_text(record.params.get(key, "")) for key in keys)
         scores[model].append(record.metrics[f"val_{metric}"])
-    rows = [[*model, len(s), f"{min(s):.3f} to {max(s):.3f}"] for model, s in scores.items()]
+    text = METRICS[metric].text
+    rows = [[*model, len(s), f"{text(min(s))} to {text(max(s))}"] for model, s in scores.items()]
     more = f"\n... and {len(rows) - MAX_ROWS} more" if len(rows) > MAX_ROWS else ""
     return tabulate(rows[:MAX_ROWS], [*keys, "runs", f"val_{metric}"], disable_numparse=True) + more
 

@@ -6,7 +6,6 @@ from qksweep.data.dataset import Dataset, is_categorical
 from qksweep.data.layout import Rows
 from qksweep.data.likeness import copies
 
-GIVEAWAY_AUC = 0.995
 SAMPLE = 5000
 
 
@@ -27,11 +26,10 @@ def leaks(data: Dataset, rows: Rows) -> dict[str, str]:
             "the first row that is scored. Use the data without it to test on the future."
         )
     sample = rows.pool[:: -(-len(rows.pool) // SAMPLE)]
-    y = data.y[sample]
-    names = [name for name, column in data.columns.items() if _gives_away(column[sample], y)]
+    names = [name for name in data.columns if _gives_away(data, name, sample)]
     if names:
         found["label_giveaway"] = (
-            f"Column {', '.join(map(repr, names))} alone separates the classes almost perfectly. "
+            f"Column {', '.join(map(repr, names))} alone tells the target almost perfectly. "
             "If it is not known before the outcome, leave it out with data.drop."
         )
     return found
@@ -45,12 +43,9 @@ def _copied_rows(data: Dataset, train: np.ndarray, scored: np.ndarray) -> int:
     return 0 if records is None else int(np.isin(records[scored], records[train]).sum())
 
 
-def _gives_away(values: np.ndarray, y: np.ndarray) -> bool:
+def _gives_away(data: Dataset, name: str, rows: np.ndarray) -> bool:
     """By its order, by its categories, or by where it is missing."""
+    values = data.columns[name][rows]
     levels, codes = np.unique(values, return_inverse=True)
-    positive, negative = (np.bincount(codes[y == label], minlength=len(levels)) for label in (1, 0))
-    if is_categorical(values) or len(levels) <= 10:
-        order = np.argsort(positive / (positive + negative))
-        positive, negative = positive[order], negative[order]
-    auc = positive @ (negative.cumsum() - negative / 2) / max(positive.sum() * negative.sum(), 1)
-    return bool(0 < y.mean() < 1 and max(auc, 1 - auc) >= GIVEAWAY_AUC)
+    ordered = not is_categorical(values) and len(levels) > 10
+    return data.kind.is_given_away(codes, ordered, data.y[rows])

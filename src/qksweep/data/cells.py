@@ -58,15 +58,21 @@ def tidy(table: pd.DataFrame) -> pd.DataFrame:
     empty = np.ones(len(table), bool)
     for name in table.columns:
         if is_text(table[name]):
-            codes, texts = _distinct(table[name])
-            words = [plain(text) or None for text in texts.tolist()]
-            table[name] = pd.array(words, "string").take(codes, allow_fill=True)
+            table[name] = plain_column(table[name])
         if empty.any():
             empty &= table[name].isna().to_numpy()
     if empty.any():
         table = table[~empty]
     table.index = pd.RangeIndex(1, len(table) + 1)
     return table
+
+
+def plain_column(column: pd.Series) -> pd.Series:
+    if not is_text(column):
+        return column
+    codes, texts = _distinct(column)
+    words = pd.array([plain(text) or None for text in texts.tolist()], "string")
+    return pd.Series(words.take(codes, allow_fill=True), column.index, name=column.name)
 
 
 def without(column: pd.Series, gaps: tuple[str, ...]) -> pd.Series:
@@ -80,16 +86,16 @@ def as_words(column: pd.Series) -> pd.Series:
     return column.map({value: word(value) for value in column.dropna().unique()}).astype("string")
 
 
-def as_categories(column: pd.Series, known: pd.Series) -> pd.Series:
-    """Text whose levels stay apart. `known` is its training rows.
+def gaps_among_categories(known: pd.Series) -> tuple[str, ...]:
+    """The words that stand for a missing value in a text column, given its training rows.
 
     NA may be North America, so it is a level unless the others are numbers. A word such as N/A is
     a gap where it is the column's only kind of gap, since that merges no two levels.
     """
     if _share(_counts(known, GAPS), _NUMBER) == 1:
-        return without(column, GAPS)
+        return GAPS
     kinds = known[known.isin(GAP_WORDS)].nunique() + int(known.hasnans)
-    return column if kinds > 1 else without(column, GAP_WORDS)
+    return () if kinds > 1 else GAP_WORDS
 
 
 def holds_dates(column: pd.Series) -> bool:
@@ -108,7 +114,12 @@ def holds_numbers(column: pd.Series) -> bool:
     return counts.empty or _share(counts, _NUMBERLIKE) - _share(counts, _DOTTED_CODE) >= 0.5
 
 
-def as_numbers(column: pd.Series, decimal: Decimal, thousands: bool) -> pd.Series:
+def as_numbers(
+    column: pd.Series,
+    decimal: Decimal,
+    thousands: bool,
+    remedy: str = "list the column in data.categorical or data.drop",
+) -> pd.Series:
     """`column` as numbers. Anything else in it is refused."""
     if not is_text(column):
         return column
@@ -123,9 +134,9 @@ def as_numbers(column: pd.Series, decimal: Decimal, thousands: bool) -> pd.Serie
     stray = (~text.str.fullmatch(_NUMBER)).fillna(False)
     if stray.any():
         raise InputError(
-            f"Column {column.name!r} is mostly numbers, but {first(column, stray)}. Make it a "
+            f"Column {column.name!r} is read as numbers, but {first(column, stray)}. Make it a "
             "plain number or empty; or set data.decimal=comma or point if that settles it; or "
-            "list the column in data.categorical or data.drop."
+            f"{remedy}."
         )
     return text.astype("float64[pyarrow]").astype(float)
 

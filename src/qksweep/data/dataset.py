@@ -1,16 +1,20 @@
-"""A table with binary labels, as every data function returns it."""
+"""A table with its labels, as every data function returns it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from qksweep.content import digest
+from qksweep.data.labels import labels_from_array
 from qksweep.errors import InputError
+from qksweep.tasks import Task, task_named
 
-MIN_ROWS_PER_CLASS = 10
+if TYPE_CHECKING:
+    from qksweep.data.new_rows import Origin
 
 
 @dataclass(eq=False)
@@ -18,7 +22,7 @@ class Dataset:
     """
     Attributes:
         X: A DataFrame or an array. Numeric columns may hold NaN; the others are categories.
-        y: 0 or 1 for each row.
+        y: For each row, 0 or 1, one of three or more classes, or a quantity.
         groups: Rows of one group never fall on both sides of a split.
         times: With these, training rows come before validation rows, and those before test rows.
         held_out: True for the rows of an official test split. All are tested, and none trains.
@@ -28,6 +32,10 @@ class Dataset:
         validation: True for the rows of an official validation split.
         published_order: The order of the rows and columns is part of a published method. Inputs
             then keep the columns' order, and `protocol=paper` takes the first rows of each split.
+        task: "binary", "multiclass" or "regression". Needed where numbers could be either codes
+            or a quantity.
+        classes: The name of each class, if `y` numbers them from 0.
+        origin: How a table's cells became `X`, so that new rows can be read alike.
     """
 
     X: Any
@@ -40,21 +48,19 @@ class Dataset:
     name: str = ""
     validation: np.ndarray | None = None
     published_order: bool = False
+    task: str = ""
+    classes: Sequence = ()
+    origin: "Origin | None" = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         self.X = pd.DataFrame(self.X, copy=False)
         y = np.asarray(self.y)
-        if y.shape != (len(self.X),) or not np.isin(y, (0, 1)).all():
+        if y.shape != (len(self.X),):
             raise InputError(
-                f"The labels must be 0 or 1, one for each of the {len(self.X)} rows. They have "
-                f"shape {y.shape} and {len(pd.unique(y.ravel()))} distinct values."
+                f"The labels have shape {y.shape}. Give one for each of the {len(self.X)} rows."
             )
-        self.y = y.astype(np.int8)
-        if (rarer := np.bincount(self.y, minlength=2).min()) < MIN_ROWS_PER_CLASS:
-            raise InputError(
-                f"Too few rows: the smaller class has {rarer} of {len(y)}. Training, validation "
-                f"and test need at least {MIN_ROWS_PER_CLASS} of each class between them."
-            )
+        self.task, y, self.classes = labels_from_array(y, self.task, self.classes)
+        self.y = self.kind.checked(y, self.classes)
         if self.groups is not None:
             self.groups = _codes("groups", self.groups, len(y), sort=False)
         if self.times is not None:
@@ -64,13 +70,17 @@ class Dataset:
         if self.validation is not None:
             validation = _mask("validation", self.validation, len(y))
             self.validation = validation if validation.any() else None
-        _check_official(self.y, self.held_out, self.validation)
+        _check_official(self, self.held_out, self.validation)
         self.columns = {str(name): _column(name, values) for name, values in self.X.items()}
         if not self.columns or len(self.columns) < self.X.shape[1]:
             raise InputError("The data needs at least one feature column, and distinct names.")
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def kind(self) -> Task:
+        return task_named(self.task)
 
     @cached_property
     def hash(self) -> str:
@@ -83,6 +93,11 @@ class Dataset:
     def row_hashes(self) -> np.ndarray:
         table = pd.DataFrame(self.columns, copy=False)
         return pd.util.hash_pandas_object(table, index=False).to_numpy()
+
+
+def levels_of(values: pd.Series) -> pd.Index:
+    """The categories that a column's codes stand for."""
+    return pd.factorize(values.astype("string"), sort=True)[1]
 
 
 def is_categorical(column: np.ndarray) -> bool:
@@ -127,21 +142,26 @@ def _mask(what: str, values: Any, rows: int) -> np.ndarray:
     return mask.astype(bool)
 
 
-def _check_official(y: np.ndarray, test: np.ndarray | None, val: np.ndarray | None) -> None:
+def _check_official(data: Dataset, test: np.ndarray | None, val: np.ndarray | None) -> None:
     if test is not None and val is not None and (both := test & val).any():
         raise InputError(
             f"Data row {both.argmax() + 1} is in both held_out and validation. Put it in one."
         )
-    train = np.ones(len(y), bool)
+    train = np.ones(len(data), bool)
     for mask in (test, val):
         if mask is not None:
             train &= ~mask
     for name, mask in (("test", test), ("validation", val), ("training", train)):
         if mask is None:
             continue
-        negative, positive = np.bincount(y[mask], minlength=2)
-        if not (negative and positive):
+        present = np.unique(data.y[mask])
+        if lacking := [repr(each) for i, each in enumerate(data.classes) if i not in present]:
             raise InputError(
-                f"The official {name} split has {positive} positive and {negative} negative rows. "
-                "Give it rows of both classes, or use the data without its official split."
+                f"The official {name} split has no rows of class {', '.join(lacking)}. Give it "
+                "rows of every class, or use the data without its official split."
+            )
+        if len(present) < 2:
+            raise InputError(
+                f"The target does not vary in the official {name} split. Give it other rows, or "
+                "use the data without its official split."
             )

@@ -4,6 +4,7 @@ Each decision looks only at rows outside the official test set, and not at their
 """
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,35 @@ def reason_to_leave_out(name: str, known: pd.Series) -> str | None:
     return FREE_TEXT if values.nunique() > few else None
 
 
+@dataclass(frozen=True)
+class Reading:
+    """How a column's cells become numbers or categories. New rows are read by it too."""
+
+    kind: Literal["codes", "dates", "numbers", "categories"]
+    gaps: tuple[str, ...] = ()  # the words that are no category
+
+    @classmethod
+    def of(cls, known: pd.Series, categorical: bool) -> "Reading":
+        if categorical:
+            return cls("codes", cells.gaps_among_categories(cells.as_words(known)))
+        if cells.holds_dates(known):
+            return cls("dates")
+        if cells.holds_numbers(known):
+            return cls("numbers")
+        return cls("categories", cells.gaps_among_categories(known))
+
+    def __call__(self, column: pd.Series, decimal: cells.Decimal, thousands: bool) -> pd.Series:
+        if self.kind == "numbers":
+            numbers = cells.as_numbers(column, decimal, thousands)
+            _refuse_infinity(numbers)
+            return numbers
+        if self.kind == "codes" or not cells.is_text(column):
+            column = cells.as_words(column)
+        if self.kind == "dates":
+            return (cells.as_dates(column) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+        return cells.without(column, self.gaps)
+
+
 @dataclass
 class Features:
     """Gathers the columns that are used and those that are not, and reports on both."""
@@ -44,22 +74,13 @@ class Features:
     decimal: cells.Decimal
     thousands: bool
     columns: dict[str, pd.Series] = field(default_factory=dict)
+    readings: dict[str, Reading] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
-    dates: list[str] = field(default_factory=list)
 
     def add(self, column: pd.Series, known: pd.Series, categorical: bool) -> None:
         name = str(column.name)
-        if categorical:
-            values = cells.as_categories(cells.as_words(column), cells.as_words(known))
-        elif cells.holds_dates(known):
-            values = (cells.as_dates(column) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
-            self.dates.append(name)
-        elif cells.holds_numbers(known):
-            values = cells.as_numbers(column, self.decimal, self.thousands)
-            _refuse_infinity(values)
-        else:
-            values = cells.as_categories(column, known)
-        self.columns[name] = values
+        self.readings[name] = Reading.of(known, categorical)
+        self.columns[name] = self.readings[name](column, self.decimal, self.thousands)
 
     def notes(self, asked_for: set[str]) -> dict[str, str]:
         text = {name: values for name, values in self.columns.items() if cells.is_text(values)}
@@ -76,7 +97,10 @@ class Features:
                 "Read as categories: {}.",
                 [f"{name} ({values.nunique()} levels)" for name, values in text.items()],
             ),
-            "dates": ("Dates read as a number of days: {}.", self.dates),
+            "dates": (
+                "Dates read as a number of days: {}.",
+                [name for name, reading in self.readings.items() if reading.kind == "dates"],
+            ),
             "possible_id": (
                 "Used as measurements, though every value is a distinct whole number: {}. "
                 "List any id among them in data.drop.",

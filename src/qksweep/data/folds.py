@@ -1,13 +1,13 @@
-"""Cross-validation folds that hold both classes, keep units together and respect time."""
+"""Cross-validation folds that hold every class, keep units together and respect time."""
 
 from typing import Literal
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, TimeSeriesSplit
+from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold, TimeSeriesSplit
 
 from qksweep.data.layout import NO_ROWS, Layout, Rows
 from qksweep.data.mend import cut_in_time, mend_parts
-from qksweep.data.rows import no_periods, require_units
+from qksweep.data.rows import no_parts, require_units
 
 Purpose = Literal["outer", "inner", "score"]  # "score" is for the setting `folds`
 
@@ -23,43 +23,46 @@ def outer_folds(layout: Layout, most: int, seed: int) -> list[Rows]:
     everything = Rows(layout.free, layout.free, NO_ROWS, NO_ROWS)
     folds = folds_of(layout, everything, most, seed, "outer")
     if not folds:
-        raise no_periods(layout, 3)
+        raise no_parts(layout, 3)
     return [Rows(fold.pool, fold.train, NO_ROWS, fold.val) for fold in folds]
 
 
 def folds_of(layout: Layout, rows: Rows, most: int, seed: int, purpose: Purpose) -> list[Rows]:
     """Folds within the training rows, each with its held-out rows as `val`.
 
-    There are `most`, or as many as can hold both classes, which may be none.
+    There are `most`, or as many as can hold every class, which may be none.
     """
-    count = min(most, layout.rarer_units(rows.train))
-    if layout.times is not None:
-        for fewer in range(count, 0, -1):
-            if folds := _forward(layout, layout.times, rows, fewer, purpose):
-                return folds
-        return []
-    if count < 2:
-        return []
+    for count in range(min(most, layout.rarest_units(rows.train)), 0, -1):
+        if layout.times is not None:
+            folds = _forward(layout, layout.times, rows, count, purpose)
+        else:
+            folds = _at_random(layout, rows, count, seed, purpose) if count > 1 else []
+        if folds:
+            return folds
+    return []
+
+
+def _at_random(layout: Layout, rows: Rows, count: int, seed: int, purpose: Purpose) -> list[Rows]:
     parts = mend_parts(layout, _stratified(layout, rows.train, count, seed, purpose), seed)
     folds = []
     for part in parts:
         held = np.isin(rows.train, part)
         pool = layout.apart_from(rows.pool, part)
         folds.append(Rows(pool, rows.train[~held], rows.train[held], NO_ROWS))
-    return folds
+    return folds if all(map(layout.will_do, parts)) else []
 
 
 def _stratified(
     layout: Layout, rows: np.ndarray, count: int, seed: int, purpose: Purpose
 ) -> list[np.ndarray]:
-    y = layout.y[rows]
-    plain = StratifiedKFold(count, shuffle=True, random_state=seed)
+    y, splitter = layout.strata[rows], StratifiedKFold if len(layout.classes) > 1 else KFold
+    plain = splitter(count, shuffle=True, random_state=seed)
     if layout.groups is None:
         return [rows[held] for _, held in plain.split(rows, y)]
     groups = np.unique(layout.groups[rows], return_inverse=True)[1]
-    labels = np.bincount(groups, y) > 0
-    rarer = np.unique(labels, return_counts=True)[1].min()
-    if purpose != "score" and len(labels) > MANY_GROUPS and rarer >= count:
+    labels = layout.class_of_each(groups, rows)
+    rarest = np.unique(labels, return_counts=True)[1].min()
+    if purpose != "score" and len(labels) > MANY_GROUPS and rarest >= count:
         return [rows[np.isin(groups, held)] for _, held in plain.split(labels, labels)]
     by_group = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
     return [rows[held] for _, held in by_group.split(rows, y, groups)]
@@ -68,8 +71,10 @@ def _stratified(
 def _forward(
     layout: Layout, times: np.ndarray, rows: Rows, count: int, purpose: Purpose
 ) -> list[Rows]:
-    """Equal blocks of rows if they will do, and otherwise periods cut to hold both classes."""
+    """Equal blocks of rows if they will do, and otherwise periods cut to hold every class."""
     train = rows.train[np.argsort(times[rows.train], kind="stable")]
+    if count >= len(train):
+        return []
     if count > 1:
         blocks = [train[held] for _, held in TimeSeriesSplit(count).split(train)]
     else:
@@ -86,7 +91,7 @@ def _forward(
         return Rows(pool, train[np.isin(train, pool)], held, NO_ROWS)
 
     def will_do(fold: Rows) -> bool:
-        if not (layout.has_both_classes(fold.train) and layout.has_both_classes(fold.val)):
+        if not (layout.will_do(fold.train) and layout.will_do(fold.val)):
             return False
         return purpose != "outer" or cut_in_time(layout, fold.train, [0]) is not None
 

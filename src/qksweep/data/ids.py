@@ -94,23 +94,25 @@ def _repeats_like_an_id(text: pd.Series) -> bool:
 
 
 def _fixes_the_label(values: pd.Series, y: np.ndarray) -> bool:
-    """Whether many repeated values each have one label, by neither chance nor a threshold."""
+    """Whether many repeated values each have one class, by neither chance nor thresholds."""
     for rows in (slice(_GLANCE), slice(None)):
         codes, levels = pd.factorize(values.iloc[rows], sort=not is_text(values))
         if not is_text(values) and not _whole(levels):
             return False
         filled = codes >= 0
-        sizes = np.bincount(codes[filled])
-        rates = np.bincount(codes[filled], y[rows][filled]) / sizes
-        rates, sizes = rates[sizes > 1], sizes[sizes > 1]
-        pure = np.count_nonzero((rates == 0) | (rates == 1))
-        if pure < MOSTLY * len(rates):
+        counts = np.zeros((len(levels), int(y.max()) + 1), int)
+        np.add.at(counts, (codes[filled], y[rows][filled].astype(int)), 1)
+        counts = counts[counts.sum(axis=1) > 1]
+        sizes = counts.sum(axis=1)
+        pure = np.count_nonzero(counts.max(axis=1) == sizes)
+        if pure < MOSTLY * len(sizes):
             return False
     if len(sizes) < 2 * MIN_GROUPS:
         return False
-    rate = y.mean()
-    by_chance = bdtrc(pure - 1, len(sizes), np.mean(rate**sizes + (1 - rate) ** sizes)) > 1e-6
+    shares = np.bincount(y) / len(y)
+    pure_by_chance = np.mean(np.sum(shares ** sizes[:, None], axis=1))
+    by_chance = bdtrc(pure - 1, len(sizes), min(pure_by_chance, 1)) > 1e-6
     if by_chance or is_text(values):
         return not by_chance
-    changes = np.count_nonzero(np.diff(rates.round()))  # along the values: a threshold gives one
-    return bool(changes >= max(5, len(rates) * rate * (1 - rate)))
+    changes = np.count_nonzero(np.diff(counts.argmax(axis=1)))  # a threshold gives one
+    return bool(changes >= max(3 + len(shares), len(sizes) * float(1 - shares @ shares) / 2))

@@ -1,6 +1,7 @@
 """What every split of a data set must respect: official splits, groups, copies and time."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -26,13 +27,14 @@ class Rows:
 class Layout:
     """
     Attributes:
+        strata: Each row's class. The rows of a regression are all of one.
         free: The rows that a seed may place, in the order that draws refer to.
         val, test: The official rows. Empty where the split is to be drawn from `free`.
         groups: The data's groups, numbered in the order of `free`.
         units: A number for each row, shared by rows that stay together: groups, and copies.
     """
 
-    y: np.ndarray
+    strata: np.ndarray
     times: np.ndarray | None
     free: np.ndarray
     val: np.ndarray
@@ -45,12 +47,27 @@ class Layout:
         """`rows`, less `others` and the rest of their units."""
         return rows[~np.isin(self.units[rows], self.units[others])]
 
-    def has_both_classes(self, rows: np.ndarray) -> bool:
-        return bool(np.bincount(self.y[rows], minlength=2).all())
+    @cached_property
+    def classes(self) -> range:
+        return range(int(self.strata.max()) + 1)
 
-    def rarer_units(self, rows: np.ndarray) -> int:
-        """How many units hold the rarer class: the most parts that can each have both classes."""
-        return min(len(np.unique(self.units[rows[self.y[rows] == label]])) for label in (0, 1))
+    def counts(self, rows: np.ndarray) -> np.ndarray:
+        return np.bincount(self.strata[rows], minlength=len(self.classes))
+
+    def will_do(self, rows: np.ndarray) -> bool:
+        """Whether a model can be fitted or scored on them: they are several, of every class."""
+        return len(rows) > 1 and bool(self.counts(rows).all())
+
+    def rarest_units(self, rows: np.ndarray) -> int:
+        """How many units hold the rarest class: the most parts that can each have every class."""
+        own = (rows[self.strata[rows] == label] for label in self.classes)
+        return min(len(np.unique(self.units[each])) for each in own)
+
+    def class_of_each(self, members: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """One class for each group, as `members` numbers them along `rows`: its highest."""
+        classes = np.zeros(members.max() + 1, int)
+        np.maximum.at(classes, members, self.strata[rows])
+        return classes
 
 
 def layout_of(data: Dataset, join_copies: bool, use_validation: bool) -> Layout:
@@ -79,7 +96,7 @@ def layout_of(data: Dataset, join_copies: bool, use_validation: bool) -> Layout:
             f"{len(free) - len(np.unique(records))} rows are exact copies of other rows. "
             "Each stays on the same side of every split as the row that it copies."
         )
-    return Layout(data.y, data.times, free, val, test, groups, units, notes)
+    return Layout(data.kind.strata(data.y), data.times, free, val, test, groups, units, notes)
 
 
 def _without_straddlers(
@@ -90,7 +107,7 @@ def _without_straddlers(
     kept_val = val[~np.isin(groups[val], groups[test])]
     kept_train = train[~np.isin(groups[train], groups[np.concatenate([val, test])])]
     for name, whole, kept in (("training", train, kept_train), ("validation", val, kept_val)):
-        if len(whole) and len(np.unique(data.y[kept])) < 2:
+        if len(whole) and len(np.unique(data.y[kept])) < max(len(data.classes), 2):
             raise InputError(
                 f"{len(whole) - len(kept)} of the {len(whole)} official {name} rows share a group "
                 "with rows that are scored later, and the others lack a class. Drop the official "

@@ -44,7 +44,7 @@ def content_order(data: Dataset, rows: np.ndarray) -> np.ndarray:
     if data.groups is not None:
         categories.append(data.groups)
 
-    labels = _scramble(data.y[rows] + 1)
+    labels = _scramble(np.unique(data.y[rows], return_inverse=True)[1] + 1)
     keys = labels.copy()
     for column in numbers:  # a number is known by its rank, and its column by all of its ranks
         ranks = _scramble(np.unique(column[rows], return_inverse=True)[1] + 3)

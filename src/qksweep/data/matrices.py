@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from qksweep.data.layout import Rows
-from qksweep.data.preprocess import Preprocessor, Reduction
+from qksweep.data.preprocess import Columns, Preprocessor, Reduction
 
 SPLITS = ("train", "val", "test")
 LARGE = 1_000_000  # cells. A fold's matrix above this size is not kept
@@ -46,21 +46,33 @@ class Splits:
         return np.concatenate([self.val.X, self.test.X])
 
 
-def prepare(
-    preprocessor: Preprocessor,
-    rows: Rows,
-    features: int | None,
-    reduction: Reduction,
-    warnings: dict[str, str],
-) -> Splits:
-    columns = preprocessor.names(features, reduction)
-    is_fold = not len(rows.test)
+@dataclass(frozen=True)
+class Inputs:
+    """The matrix that a model gets for some rows."""
+
+    preprocessor: Preprocessor
+    features: int | None
+    reduction: Reduction
+
+    @property
+    def names(self) -> list[str]:
+        return self.preprocessor.names(self.features, self.reduction)
+
+    @property
+    def needed(self) -> list[str]:
+        return self.preprocessor.needed(self.features, self.reduction)
+
+    def __call__(self, rows: np.ndarray, columns: Columns | None = None) -> np.ndarray:
+        return self.preprocessor.transform(rows, self.features, self.reduction, columns)
+
+
+def prepare(inputs: Inputs, rows: Rows, warnings: dict[str, str]) -> Splits:
+    columns, is_fold = inputs.names, not len(rows.test)
 
     def part(chosen: np.ndarray) -> Part:
-        build = partial(preprocessor.transform, chosen, features, reduction)
-        y = preprocessor.data.y[chosen]
+        y = inputs.preprocessor.data.y[chosen]
         if is_fold and len(chosen) * len(columns) > LARGE:
-            return LargePart(chosen, build, y)
-        return Part(chosen, build(), y)
+            return LargePart(chosen, partial(inputs, chosen), y)
+        return Part(chosen, inputs(chosen), y)
 
     return Splits(part(rows.train), part(rows.val), part(rows.test), columns, warnings)

@@ -10,6 +10,7 @@ from qksweep.data.preprocess import Reduction
 from qksweep.data.scalers import Scaler
 from qksweep.errors import InputError
 from qksweep.spec.declaration import declare
+from qksweep.tasks import Task
 
 Share = Annotated[float, Interval(gt=0, lt=1)]
 
@@ -60,10 +61,9 @@ class Protocol:
                 f"leave too little to train on. Together they can be at most {MOST_SCORED}."
             )
 
-    @property
-    def metric(self) -> str:
+    def metric_for(self, task: Task) -> str:
         """What choices are made on. The paper's split goes with the paper's metric."""
-        return "balanced_accuracy" if self.split == "counts" else "roc_auc"
+        return task.paper_metric if self.split == "counts" else task.metric
 
     @property
     def scaling(self) -> Scaler:

@@ -3,7 +3,7 @@
 It works column by column, so a wide table is never copied whole just to pick six inputs from it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -17,6 +17,7 @@ from qksweep.data.scalers import Linear, Quantiles, Scaler, fit_scaler
 from qksweep.errors import InputError
 
 Reduction = Literal["anova", "pca"]
+Columns = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Input:
     column: str
     encode: Encoding
     scale: Linear | Quantiles
-    relevance: float  # squared correlation with the label, which ranks inputs as ANOVA F does
+    relevance: float  # the share of its variance that the target explains, which ranks as F does
     lot: float  # settles equal relevance, by the input's values alone
 
     @property
@@ -34,8 +35,8 @@ class Input:
         """It is stored with the run, so it leaves out the level: a value from the user's rows."""
         return f"{self.column} (missing)" if isinstance(self.encode, Missing) else self.column
 
-    def values(self, data: Dataset, rows: np.ndarray) -> np.ndarray:
-        return self.scale(self.encode(data.columns[self.column][rows]))
+    def values(self, columns: Columns, rows: np.ndarray) -> np.ndarray:
+        return self.scale(self.encode(columns[self.column][rows]))
 
 
 class Preprocessor:
@@ -80,16 +81,28 @@ class Preprocessor:
         names = [each.name for each in self._kept(features)]
         return names + ["(constant)"] * ((features or 0) - len(names))
 
-    def transform(self, rows: np.ndarray, features: int | None, reduction: Reduction) -> np.ndarray:
-        """The matrix for `rows`. Without `features`, it has every input.
+    def needed(self, features: int | None, reduction: Reduction) -> list[str]:
+        """The columns that `transform` reads."""
+        inputs = self.inputs if features and reduction == "pca" else self._kept(features)
+        return list(dict.fromkeys(each.column for each in inputs))
+
+    def transform(
+        self,
+        rows: np.ndarray,
+        features: int | None,
+        reduction: Reduction,
+        columns: Columns | None = None,
+    ) -> np.ndarray:
+        """The matrix for `rows` of the data, or of other `columns`. Without `features`, it has
+        every input.
 
         A fold can lack an input that its whole training split has. Zeros then fill its place.
         """
         if features and reduction == "pca" and self.inputs:
             mean, components = self._pca
-            matrix = (self._matrix(self.inputs, rows) - mean) @ components[:features].T
+            matrix = (self._matrix(self.inputs, rows, columns) - mean) @ components[:features].T
         else:
-            matrix = np.ascontiguousarray(self._matrix(self._kept(features), rows))
+            matrix = np.ascontiguousarray(self._matrix(self._kept(features), rows, columns))
         if features and features > matrix.shape[1]:
             matrix = np.pad(matrix, ((0, 0), (0, features - matrix.shape[1])))
         matrix.flags.writeable = False  # shared between runs
@@ -99,10 +112,12 @@ class Preprocessor:
         best = {id(each) for each in self.ranked[:features]}
         return [each for each in self.inputs if id(each) in best]
 
-    def _matrix(self, inputs: list[Input], rows: np.ndarray) -> np.ndarray:
+    def _matrix(
+        self, inputs: list[Input], rows: np.ndarray, columns: Columns | None = None
+    ) -> np.ndarray:
         matrix = np.empty((len(inputs), len(rows)))
         for line, each in zip(matrix, inputs, strict=True):
-            line[:] = each.values(self.data, rows)
+            line[:] = each.values(columns or self.data.columns, rows)
         return matrix.T
 
     @cached_property
@@ -122,8 +137,7 @@ class Preprocessor:
         self, encoding_rows: np.ndarray, scaler: Scaler, lots: np.ndarray
     ) -> Iterator[Input]:
         encodings = robust_encodings if self.robust else plain_encodings
-        y = self.data.y[self.rows] - self.data.y[self.rows].mean()
-        y /= np.sqrt(y @ y * len(y))
+        contrasts = self.data.kind.contrasts(self.data.y[self.rows]) / np.sqrt(len(self.rows))
         for name, column in sorted(self.data.columns.items(), key=lambda c: is_categorical(c[1])):
             raw = column[self.rows]
             for encode in encodings(column[encoding_rows]):
@@ -134,7 +148,7 @@ class Preprocessor:
                 if isinstance(scale, Quantiles):  # the others leave correlations as they are
                     values = scale(values)
                 centred, spread = values - values.mean(), values.std()
-                relevance = float(centred @ y / spread) ** 2
+                relevance = float(np.sum((centred @ contrasts / spread) ** 2))
                 yield Input(name, encode, scale, relevance, float(centred @ lots / spread))
 
     def _without_repeats(self, inputs: list[Input]) -> list[Input]:

@@ -11,7 +11,7 @@ from qksweep.data.audit import leaks
 from qksweep.data.dataset import Dataset
 from qksweep.data.folds import Purpose, folds_of
 from qksweep.data.layout import NO_ROWS, Layout, Rows, layout_of
-from qksweep.data.matrices import SPLITS, Part, Splits, prepare
+from qksweep.data.matrices import SPLITS, Inputs, Part, Splits, prepare
 from qksweep.data.options import Matched, Protocol
 from qksweep.data.preprocess import Preprocessor
 from qksweep.data.sampling import Noted, paper_rows, shrink, split_notes, whole_splits
@@ -35,7 +35,7 @@ class Design:
 
     @property
     def outer_folds(self) -> int:
-        """`protocol.outer`, or fewer if the rarer class cannot fill them. It is 1 with an
+        """`protocol.outer`, or fewer if the rarest class cannot fill them. It is 1 with an
         official test split, and under the other protocols."""
         return len(self._whole_splits()) if self.protocol.split == "nested" else 1
 
@@ -57,8 +57,12 @@ class Design:
 
         return self._matrices("splits", None, make)
 
+    def inputs(self) -> Inputs:
+        """What made the matrices of `splits`."""
+        return self._inputs(self._rows()[0])
+
     def inner(self) -> list[Splits]:
-        """The folds to choose settings on: `protocol.inner`, or as many as hold both classes.
+        """The folds to choose settings on: `protocol.inner`, or as many as hold every class.
 
         If the training rows allow none, the validation split is the only fold.
         """
@@ -84,7 +88,7 @@ class Design:
             if len(folds) < count:
                 raise InputError(
                     f"folds={count} exceeds the number of folds of the training rows that can "
-                    f"hold both classes. Use folds={len(folds) if len(folds) > 1 else 0}."
+                    f"hold every class. Use folds={len(folds) if len(folds) > 1 else 0}."
                 )
             return [self._prepare(fold, {}) for fold in folds]
 
@@ -141,5 +145,7 @@ class Design:
         )
 
     def _prepare(self, rows: Rows, warnings: dict[str, str]) -> Splits:
-        preprocessor = self._preprocessor(rows)
-        return prepare(preprocessor, rows, self._features, self.protocol.reduce, warnings)
+        return prepare(self._inputs(rows), rows, warnings)
+
+    def _inputs(self, rows: Rows) -> Inputs:
+        return Inputs(self._preprocessor(rows), self._features, self.protocol.reduce)

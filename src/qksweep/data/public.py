@@ -21,7 +21,37 @@ def breast_cancer() -> Dataset:
     from sklearn.datasets import load_breast_cancer
 
     X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
-    return Dataset(X, 1 - benign)
+    return Dataset(X, 1 - benign, classes=["benign", "malignant"])
+
+
+def wine() -> Dataset:
+    """Three cultivars of Italian wine, from 13 chemical measurements (Forina et al.)."""
+    return _bundled_classes("wine")
+
+
+def iris() -> Dataset:
+    """Three species of iris, from four lengths (Anderson; Fisher 1936)."""
+    return _bundled_classes("iris")
+
+
+def digits() -> Dataset:
+    """Handwritten digits on 8 x 8 pixels (Alpaydin and Kaynak)."""
+    return _bundled_classes("digits")
+
+
+def diabetes() -> Dataset:
+    """How far diabetes has advanced after a year, from ten measurements (Efron et al. 2004)."""
+    from sklearn.datasets import load_diabetes
+
+    X, y = load_diabetes(return_X_y=True, as_frame=True)
+    return Dataset(X, y, task="regression")
+
+
+def _bundled_classes(name: str) -> Dataset:
+    from sklearn import datasets
+
+    loaded = getattr(datasets, f"load_{name}")(as_frame=True)
+    return Dataset(loaded.data, loaded.target, classes=loaded.target_names.tolist())
 
 
 def fmnist(path: str | None = None, files: Files = "all") -> Dataset:

@@ -1,13 +1,12 @@
 """Read a text, Excel, Parquet or ARFF file, or a DataFrame, into numeric and text columns."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from qksweep.data.cells import tidy
+from qksweep.data.cells import Decimal
 from qksweep.data.header import HEAD_ROWS, column_names, first_data_row, key, position
 from qksweep.data.source import Layout, Source, Table, skipped_note, unpack
 from qksweep.errors import InputError
@@ -31,20 +30,20 @@ def read_file(path: Path, setting: str, layout: Layout) -> Table:
     except Exception as error:  # each reader has its own kinds
         cause = " ".join(str(error).split()).rstrip(".")
         raise InputError(f"Cannot read {path}: {cause}. Check the file's format.") from None
-    table = replace(table, frame=tidy(table.frame))
+    table = table.tidied(layout)
     if table.frame.empty:
         raise InputError(f"{path} has no rows below its header. Check that it is whole.")
     return table
 
 
-def read_frame(frame: pd.DataFrame) -> pd.DataFrame:
-    """A new frame with the values that `frame` would have if it were saved as CSV and read."""
+def read_frame(frame: pd.DataFrame, decimal: Decimal) -> Table:
+    """A table with the values that `frame` would have if it were saved as CSV and read."""
     own = frame.set_axis(column_names(frame.columns.to_flat_index()), axis=1)
     for name, kind in own.dtypes.items():
         if pd.api.types.is_float_dtype(kind) and kind.itemsize < 8:
             short = own[name].to_numpy(f"float{8 * kind.itemsize}", na_value=np.nan)
             own[name] = short.astype(str).astype(float)  # 0.1, and not 0.10000000149
-    return tidy(own)
+    return Table(own, decimal).tidied()
 
 
 def _read(source: Source, layout: Layout) -> Table:

@@ -11,9 +11,11 @@ from qksweep.data.dataset import Dataset
 from qksweep.data.features import EMPTY, ID, Features, reason_to_leave_out
 from qksweep.data.groups import group_codes, group_notes, id_to_group_by
 from qksweep.data.header import Column, find, one_line
-from qksweep.data.labels import Label, binary_labels, class_names
+from qksweep.data.labels import Label, TaskName, known_targets, labels_from_column
+from qksweep.data.new_rows import Origin
 from qksweep.data.source import Table
 from qksweep.errors import InputError
+from qksweep.tasks import task_named
 
 Columns = list[Column] | Column | None
 Group = Column | Literal[False] | None
@@ -24,6 +26,7 @@ class Roles:
     """What the user says of the columns. Each field is the setting of that name under `data`."""
 
     target: Column
+    task: TaskName | None
     positive: Label | None
     keep: Columns
     include: Columns
@@ -52,17 +55,18 @@ def build(table: Table, roles: Roles, thousands: bool, test_file: Table | None) 
     validation = np.zeros(len(frame), bool)
 
     (target,) = roles.names(frame, "target")
-    words, notes = class_names(frame[target], roles.positive)
+    targets, notes = known_targets(frame[target], roles.task, roles.positive)
     if test_file is not None:
         notes |= {f"test_{k}": f"In the test file: {v}" for k, v in test_file.notes.items()}
     for name in roles.names(frame, "split"):
         test, validation = official.split_of_rows(frame[name], test)
-    if words.hasnans:
-        labelled = words.notna().to_numpy()
+    if targets.hasnans:
+        labelled = targets.notna().to_numpy()
         if test.any() and not (labelled & test).any():
             raise InputError(f"No test row has a label in {target!r}. Give a labelled test set.")
-        frame, words, test, validation = (x[labelled] for x in (frame, words, test, validation))
-    y, label_notes = binary_labels(words, roles.positive, test)
+        frame, targets, test, validation = (x[labelled] for x in (frame, targets, test, validation))
+    numbers = table.decimal, thousands
+    labels, label_notes = labels_from_column(targets, roles.task, roles.positive, test, numbers)
 
     known = frame[~test] if test.any() else frame
     spoken_for = set(roles.names(frame, "target", "group", "split", "drop"))
@@ -77,7 +81,8 @@ def build(table: Table, roles: Roles, thousands: bool, test_file: Table | None) 
     if roles.group is None:
         unasked = {name: why for name, why in reasons.items() if name not in asked_for}
         dropped = roles.names(frame, "drop")
-        group = id_to_group_by(known, y[~test], unasked, dropped, timed=roles.time is not None)
+        classes = task_named(labels.task).as_classes(labels.y[~test])
+        group = id_to_group_by(known, classes, unasked, dropped, timed=roles.time is not None)
     groups = None if group is None else group_codes(frame[group])
     for name in roles.names(frame, "group"):
         group, groups = name, _filled(frame[name], "data.group")
@@ -90,11 +95,14 @@ def build(table: Table, roles: Roles, thousands: bool, test_file: Table | None) 
     marked: dict[str, Any] = {"validation": validation} if validation.any() else {}
     return Dataset(
         pd.DataFrame(features.columns, frame.index, copy=False).reset_index(drop=True),
-        y,
+        labels.y,
         groups=groups,
         times=times[0] if times else None,
         held_out=test if test.any() else None,
         notes=table.notes | notes | label_notes | features.notes(asked_for),
+        task=labels.task,
+        classes=table.as_written(target, labels.classes),
+        origin=Origin(list(table.frame.columns), target, features.readings, table.layout),
         **marked,
     )
 

@@ -32,8 +32,8 @@ def _draw_at_random(layout: Layout, shares: list[float], seed: int) -> list[np.n
     free = layout.free
     require_units(layout, len(shares) + 1)
     members = np.arange(len(free)) if layout.groups is None else layout.groups[free]
-    labels = np.bincount(members, layout.y[free]) > 0
-    stratified = np.bincount(labels, minlength=2).min() >= 5
+    labels = layout.class_of_each(members, free)
+    stratified = np.bincount(labels, minlength=len(layout.classes)).min() >= 5
 
     rest, left = np.arange(len(labels)), 1.0
     drawn: list[np.ndarray] = []
@@ -45,31 +45,40 @@ def _draw_at_random(layout: Layout, shares: list[float], seed: int) -> list[np.n
         parts = [free[part] for part in (rest, *drawn)]
     else:
         parts = [free[np.isin(members, part)] for part in (rest, *drawn)]
-    return mend_parts(layout, parts, seed)
+    return _mended(layout, parts, seed)
+
+
+def _mended(layout: Layout, parts: list[np.ndarray], seed: int) -> list[np.ndarray]:
+    parts = mend_parts(layout, parts, seed)
+    if not all(map(layout.will_do, parts)):
+        raise no_parts(layout, len(parts))
+    return parts
 
 
 def _take(ids: np.ndarray, share: float, strata: np.ndarray | None, seed: int) -> list[np.ndarray]:
     size = min(math.ceil(len(ids) * share), len(ids) - 1)
     if size == 0:
         return [ids, ids[:0]]
-    if strata is not None and min(size, len(ids) - size, *np.bincount(strata)) < 2:
-        strata = None
+    if strata is not None:
+        counts = np.bincount(strata)
+        if counts.min() < 2 or min(size, len(ids) - size) < max(len(counts), 2):
+            strata = None
     return train_test_split(ids, test_size=size, stratify=strata, random_state=seed)
 
 
 def require_units(layout: Layout, needed: int) -> None:
-    """Refuse data whose free rows cannot fill `needed` parts with both classes."""
+    """Refuse data whose free rows cannot fill `needed` parts with every class."""
     groups = layout.groups
     if groups is not None and not len(layout.test) and groups.max() + 1 < MIN_GROUPS:
         raise InputError(
             f"data.group has only {groups.max() + 1} groups. A split needs at least {MIN_GROUPS}. "
             "Name a column with finer groups, or add data."
         )
-    if (count := layout.rarer_units(layout.free)) < needed:
+    if (count := layout.rarest_units(layout.free)) < needed:
         kind = "distinct rows" if layout.groups is None else "groups"
         raise InputError(
             f"One class occurs in only {count} of the {kind} to be split, and {needed} are needed "
-            f"for every split to hold both classes. Add {kind} with that class."
+            f"for every split to hold every class. Add {kind} with that class."
         )
 
 
@@ -79,29 +88,38 @@ def _draw_in_time(layout: Layout, times: np.ndarray, shares: list[float]) -> lis
     cuts = [ordered[int(round(len(ordered) * share, 6))] for share in before]
     periods = cut_in_time(layout, layout.free, cuts)
     if periods is None:
-        raise no_periods(layout, len(shares) + 1)
+        raise no_parts(layout, len(shares) + 1)
     return periods
 
 
-def no_periods(layout: Layout, needed: int) -> InputError:
+def no_parts(layout: Layout, needed: int) -> InputError:
+    what = "every class" if len(layout.classes) > 1 else "several rows"
+    if layout.times is None:
+        return InputError(
+            f"The rows cannot be split into {needed} parts that each hold {what}. Add rows or "
+            "groups, or give the parts larger shares."
+        )
     rule = "" if layout.groups is None else ", in groups that no earlier period has"
     return InputError(
-        f"data.time cannot be cut into {needed} periods that each hold both classes{rule}. "
+        f"data.time cannot be cut into {needed} periods that each hold {what}{rule}. "
         "Add rows from other times, or leave data.time out."
     )
 
 
 def split_by_count(layout: Layout, train: int, val: int, test: int, seed: int) -> Rows:
     """The paper's split. Validation gets rows that neither set nor preprocessing uses."""
-    free, y = layout.free, layout.y
-    _require(train + test + 2, len(free), f"train_rows={train} and test_rows={test}")
+    free, y = layout.free, layout.strata
+    least = max(len(layout.classes), 2)
+    _require(train + test + least, len(free), f"train_rows={train} and test_rows={test}")
+    for name, size in (("train", train), ("val", val), ("test", test)):
+        require_room(layout, size, f"{name}_rows")
     require_units(layout, 3)
     first, last = train_test_split(
         free, train_size=train, test_size=test, stratify=y[free], random_state=seed
     )
     rest = np.random.default_rng(seed).permutation(np.setdiff1d(free, [*first, *last]))
-    first, rest, last = mend_parts(layout, [first, rest, last], seed)
-    if not layout.has_both_classes(rest[:val]):
+    first, rest, last = _mended(layout, [first, rest, last], seed)
+    if not layout.will_do(rest[:val]):
         rest = subsample(rest, y, val, seed)
     return Rows(first, first, rest[:val], last)
 
@@ -117,10 +135,8 @@ def split_as_published(
     drawn, held = (rng.permutation(pool), rng.permutation(held)) if shuffle else (pool, held)
     rows = Rows(pool, drawn[:train], held[test : test + val], held[:test])
     for name in ("train", "val", "test"):
-        if not layout.has_both_classes(part := getattr(rows, name)):
-            raise InputError(
-                f"The {len(part)} {name} rows lack one of the two classes. Raise {name}_rows."
-            )
+        if not layout.will_do(part := getattr(rows, name)):
+            raise InputError(f"The {len(part)} {name} rows lack a class. Raise {name}_rows.")
     return rows
 
 
@@ -137,30 +153,43 @@ def subsample(
     balance: bool = False,
     least: int = 1,
 ) -> np.ndarray:
-    """Half from each class if `balance`. Otherwise at most `size`, at the same positive rate,
+    """As many from each class if `balance`. Otherwise at most `size`, in the classes' own shares,
     but with `least` rows of each class where there are that many."""
-    positive, negative = (rows[y[rows] == label] for label in (1, 0))
-    if balance:
-        positives = size // 2
-    elif size >= len(rows):
+    if size >= len(rows) and not balance:
         return rows
-    else:
-        fewest, most = min(least, len(positive)), size - min(least, len(negative))
-        positives = int(np.clip(round(size * len(positive) / len(rows)), fewest, most))
-    rng = np.random.default_rng(seed)
-    counts = ((positive, positives), (negative, size - positives))
-    chosen = np.concatenate([rng.choice(members, n, replace=False) for members, n in counts])
+    classes = [rows[y[rows] == label] for label in np.unique(y[rows])]
+    rng, drawn = np.random.default_rng(seed), []
+    while classes:
+        members = classes.pop()
+        count = size // (len(classes) + 1)
+        if not balance:
+            share = round(size * len(members) / (len(members) + sum(map(len, classes))))
+            most = size - sum(min(least, len(others)) for others in classes)
+            count = min(max(share, min(least, len(members))), most)
+        drawn.append(rng.choice(members, count, replace=False))
+        size -= count
+    chosen = np.concatenate(drawn)
     rng.shuffle(chosen)
     return chosen
 
 
-def require_balance(parts: list[np.ndarray], y: np.ndarray, size: int, setting: str) -> None:
+def require_room(layout: Layout, size: int, setting: str, least: int = 1) -> None:
+    if size < (needed := least * len(layout.classes)):
+        raise InputError(
+            f"{setting}={size} is too few for {len(layout.classes)} classes. Use {needed} or more."
+        )
+
+
+def require_balance(layout: Layout, parts: list[np.ndarray], size: int, setting: str) -> None:
     """Refuse a balanced subsample that one of `parts` is too small for."""
-    negative, positive = np.min([np.bincount(y[part], minlength=2) for part in parts], axis=0)
-    if size // 2 > positive or size - size // 2 > negative:
-        most = 2 * min(positive, negative)
+    counts = np.min([layout.counts(part) for part in parts], axis=0)
+    if len(counts) == 1:
+        raise InputError("A regression has no classes to balance. Use balance=false.")
+    wanted = size // len(counts) + (np.arange(len(counts)) < size % len(counts))
+    if (wanted > counts).any():
+        most = len(counts) * counts.min()
         fewer = f"{setting}={most} or less, or " if most >= 4 else ""
         raise InputError(
-            f"{setting}={size} cannot be class-balanced: the split has {positive} positive and "
-            f"{negative} negative rows. Use {fewer}balance=false."
+            f"{setting}={size} cannot be class-balanced: the split has only {counts.min()} rows of "
+            f"its rarest class. Use {fewer}balance=false."
         )

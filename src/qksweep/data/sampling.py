@@ -10,6 +10,7 @@ from qksweep.data.layout import NO_ROWS, Layout, Rows
 from qksweep.data.options import Matched, Protocol
 from qksweep.data.rows import (
     require_balance,
+    require_room,
     split_as_published,
     split_by_count,
     split_by_share,
@@ -17,7 +18,7 @@ from qksweep.data.rows import (
 )
 from qksweep.errors import InputError
 
-FEWEST_TO_CHOOSE_ON = 20  # validation rows of the rarer class
+FEWEST_TO_CHOOSE_ON = 20  # validation rows of the rarest class, or half of a regression's
 
 Noted = tuple[Rows, dict[str, str]]  # rows, and what the user should know about them
 
@@ -27,8 +28,8 @@ def whole_splits(layout: Layout, protocol: Protocol, seed: int) -> list[Rows]:
     if protocol.split == "nested":
         return outer_folds(layout, protocol.outer, seed)
     rows = split_by_share(layout, protocol.val_share, protocol.test_share, seed)
-    rarer = np.bincount(layout.y[rows.val], minlength=2).min()
-    if protocol.validation == "auto" and rarer < FEWEST_TO_CHOOSE_ON and not len(layout.val):
+    rarest = min(layout.counts(rows.val).min(), len(rows.val) // 2)
+    if protocol.validation == "auto" and rarest < FEWEST_TO_CHOOSE_ON and not len(layout.val):
         train = np.concatenate([rows.train, rows.val])
         joined = Rows(train, train, NO_ROWS, rows.test)
         if folds_of(layout, joined, protocol.inner, seed, "inner"):
@@ -73,10 +74,11 @@ def shrink(layout: Layout, splits: list[Rows], fold: int, matched: Matched) -> N
                 uncut.append(f"all {len(whole)} {name} rows")
             continue
         if balance:  # in every fold, so that one remedy serves them all
-            require_balance([getattr(each, name) for each in splits], layout.y, size, setting)
+            require_balance(layout, [getattr(each, name) for each in splits], size, setting)
         seed = [matched.seed + offset, fold] if nested else matched.seed + offset
         least = 2 if nested and name == "train" else 1  # for two inner folds
-        part = subsample(whole, layout.y, size, seed, balance, least)
+        require_room(layout, size, setting, least)
+        part = subsample(whole, layout.strata, size, seed, balance, least)
         rows = replace(rows, **{name: part})
         if size < len(whole) and not matched.balance:
             cut.append(f"{size} of {len(whole)} ({setting})")
@@ -98,7 +100,7 @@ def split_notes(
     nested = protocol.split == "nested"
     if nested and not len(layout.test) and len(splits) < protocol.outer:
         notes["fewer_folds"] = (
-            f"protocol.outer is {protocol.outer}, but both classes fit into only {len(splits)}."
+            f"protocol.outer is {protocol.outer}, but the rows fill only {len(splits)} folds."
         )
     if layout.times is not None:
         unused = np.setdiff1d(layout.free, np.concatenate([rows.pool, rows.val, rows.test]))

@@ -5,14 +5,14 @@ import gzip
 import io
 import lzma
 import zipfile
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
 
-from qksweep.data.cells import Decimal
+from qksweep.data.cells import Decimal, tidy, word
 from qksweep.data.header import Column
 from qksweep.errors import InputError
 
@@ -37,11 +37,27 @@ class Layout:
 
 @dataclass(frozen=True)
 class Table:
-    """What was read. `decimal` is the mark of any numbers that are still text."""
+    """What was read. `decimal` is the mark of any numbers that are still text.
+
+    `written` has every row as it came, and `frame` has its text in plain form and no empty rows.
+    """
 
     frame: pd.DataFrame
     decimal: Decimal
     notes: dict[str, str] = field(default_factory=dict)
+    written: Any = None
+    layout: Layout | None = None
+
+    def tidied(self, layout: Layout | None = None) -> "Table":
+        return replace(self, frame=tidy(self.frame), written=self.frame, layout=layout)
+
+    def as_written(self, column: str, words: Sequence[str]) -> list:
+        """The commonest spelling in `column` of each of these `words`."""
+        if not words:
+            return []
+        values = self.written[column].value_counts(ascending=True).index.tolist()
+        spellings = {word(value): value for value in values}
+        return [spellings.get(each, each) for each in words]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from qksweep.data.cells import Decimal
 from qksweep.data.dataset import Dataset
 from qksweep.data.header import Column, column_names, find, key
 from qksweep.data.ids import is_id
-from qksweep.data.labels import Label
+from qksweep.data.labels import Label, TaskName
 from qksweep.data.reader import read_file, read_frame
 from qksweep.data.roles import Columns, Group, Roles, build
 from qksweep.data.source import Layout, Table, bare_name
@@ -22,6 +22,7 @@ def table(
     path: str | None = None,
     target: Column | None = None,
     *,
+    task: TaskName | None = None,
     positive: Label | None = None,
     keep: Columns = None,
     include: Columns = None,
@@ -48,6 +49,7 @@ def table(
         test_file = _read_test_file(Path(test_path).expanduser(), file, read, layout)
     roles = Roles(
         target=target,
+        task=task,
         positive=positive,
         keep=keep,
         include=include,
@@ -67,6 +69,7 @@ def from_frame(
     frame: pd.DataFrame,
     target: Column,
     *,
+    task: TaskName | None = None,
     positive: Label | None = None,
     keep: Columns = None,
     include: Columns = None,
@@ -82,6 +85,7 @@ def from_frame(
     (label,) = find(column_names(frame.columns.to_flat_index()), "data.target", [target])
     roles = Roles(
         target=label,
+        task=task,
         positive=positive,
         keep=keep,
         include=include,
@@ -91,7 +95,7 @@ def from_frame(
         time=time,
         split=split,
     )
-    read = Table(read_frame(_with_index_ids(frame)), decimal or "point")
+    read = read_frame(_with_index_ids(frame), decimal or "point")
     data = build(read, roles, thousands=decimal is not None, test_file=None)
     data.name = name or ""
     return data

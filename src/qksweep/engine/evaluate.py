@@ -17,8 +17,7 @@ from qksweep.models.base import extras_of
 from qksweep.models.calls import learn_threshold, training_scores
 from qksweep.resources import one_thread_pool
 from qksweep.spec.meaning import Meaning
-from qksweep.tasks import task_named
-from qksweep.tasks.binary import Scored
+from qksweep.tasks import Scored
 from qksweep.tracking import record as formats
 from qksweep.tracking.provenance import environment
 from qksweep.tracking.record import Record
@@ -40,12 +39,14 @@ def evaluate(run: Run) -> Record:
         trials, best = search(run) if run.searches else ([], None)
         chosen = best.run if best else run
         splits, backend = chosen.design.splits(), chosen.backend()
-        model, threshold = _fitted(chosen, splits, backend, best)
+        model, threshold = fitted(chosen, splits, backend, best)
         clock.append(time.perf_counter())
-        answers = _answers(run, model, threshold, splits, best)
+        answers = answers_of(run, model, threshold, splits, best)
         clock.append(time.perf_counter())
 
         found = Findings(details={"columns": splits.columns}, warnings=dict(splits.warnings))
+        if run.data.classes:
+            found.details["classes"] = list(map(str, run.data.classes))
         found.include(extras_of(model).findings())
         if backend:
             found.include(backend.findings())
@@ -91,26 +92,26 @@ def blank_record(run: Run, meaning: Meaning) -> Record:
     return Record(spec.name, spec.params, meaning, tags, artifacts=artifacts)
 
 
-def _fitted(
+def fitted(
     run: Run, splits: Splits, backend: Backend | None, trial: Trial | None = None
-) -> tuple[object, float]:
-    """The model, and the score above which it calls a row positive."""
+) -> tuple[object, float | None]:
+    """The model, and with two classes the score above which it calls a row positive."""
     model, train = run.fit(run.model(splits, backend), splits), splits.train
-    if run.protocol.calls == "own":
-        return model, task_named(run.task).own_threshold(model)
+    if (own := run.task.own_threshold(model)) is None or run.protocol.calls == "own":
+        return model, own
     fresh = None if backend else lambda: run.model(splits, None)
     held_out = [(fit.fold.val.y, fit.held_out) for fit in trial.fits] if trial else []
     structure, seed = run.structure(train.rows), run.settings.seeds.split
     return model, learn_threshold(model, train.X, train.y, *structure, seed, fresh, held_out)
 
 
-def _answers(
-    run: Run, model: object, threshold: float, splits: Splits, trial: Trial | None
+def answers_of(
+    run: Run, model: object, threshold: float | None, splits: Splits, trial: Trial | None
 ) -> dict[str, list[Answers]]:
-    task, cut = task_named(run.task), len(splits.val.y)
+    task, cut = run.task, len(splits.val.y)
     unseen = task.scores_of(model, splits.unseen)
     scores = {
-        "train": training_scores(model, splits.train.X),
+        "train": training_scores(task, model, splits.train.X),
         "val": unseen[:cut],
         "test": unseen[cut:],
     }
@@ -125,7 +126,7 @@ def _answers(
 
 def _measured(run: Run, split: str, parts: list[Answers]) -> dict[str, float]:
     """Each metric is the mean over the parts."""
-    task, y = task_named(run.task), run.data.y
+    task, y = run.task, run.data.y
     each = [task.measure(y[part.rows], part.scored) for part in parts]
     metrics = {name: float(np.mean([one[name] for one in each])) for name in each[0]}
     rows = np.concatenate([part.rows for part in parts])
@@ -145,9 +146,9 @@ def _distinct_rows(splits: Splits) -> dict[str, float]:
 
 
 def _cross_validated(run: Run) -> dict[str, float]:
-    task, results = task_named(run.task), []
+    task, results = run.task, []
     for fold in run.design.folds(run.settings.folds):
-        model, threshold = _fitted(run, fold, run.backend())
+        model, threshold = fitted(run, fold, run.backend())
         scored = task.called(task.scores_of(model, fold.val.X.copy()), threshold)
         results.append(task.measure(fold.val.y, scored))
     metrics: dict[str, float] = {}
@@ -172,11 +173,14 @@ def _result_tags(run: Run, splits: Splits, warnings: dict[str, str]) -> dict[str
 
 def _predictions(run: Run, answers: dict[str, list[Answers]]) -> bytes:
     """`group` numbers the independent units: groups and copies, or else the rows themselves."""
-    lines = ["split,row,group,label,score,predicted\n"]
+    scores = answers["train"][0].scored.scores
+    names = ["score"] if scores.ndim == 1 else [f"score_{c}" for c in range(scores.shape[1])]
+    lines = [f"split,row,group,label,{','.join(names)},predicted\n"]
     for split, parts in answers.items():
         for rows, scored in parts:
             units = run.structure(rows)[0]
-            columns = (rows, rows if units is None else units, run.data.y[rows], *scored)
-            for row, group, y, score, call in zip(*(c.tolist() for c in columns), strict=True):
-                lines.append(f"{split},{row},{group},{y},{score!r},{call}\n")
+            columns = [rows, rows if units is None else units, run.data.y[rows]]
+            columns += [*scored.scores.reshape(len(rows), len(names)).T, scored.called]
+            texts = zip(*(map(repr, column.tolist()) for column in columns), strict=True)
+            lines += [f"{split},{','.join(cells)}\n" for cells in texts]
     return "".join(lines).encode()

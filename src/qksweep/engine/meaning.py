@@ -7,6 +7,7 @@ from qksweep.content import Cache
 from qksweep.data import Dataset
 from qksweep.spec.component import Component, Given
 from qksweep.spec.meaning import Meaning
+from qksweep.tasks import BINARY
 from qksweep.tracking.user_objects import object_hash
 from qksweep.tracking.user_source import source_hash
 
@@ -20,6 +21,7 @@ def meaning_of(run: "Run", data: Dataset | None, circuit_hash: str) -> Meaning:
     parts, decisive = run.parts, dict(run.spec.decisive)
     if "map" in parts and parts["map"].declaration.by_content:
         decisive["model"] = decisive["model"] | {"circuit": circuit_hash}
+    task = data.kind if data else BINARY
     revisions, functions, code = {"scoring": SCORING_REVISION}, {}, {}
     for group in parts:  # a search of maps has several
         tried = {each.parts[group].name: each.parts[group] for each in run.candidates}.values()
@@ -39,9 +41,9 @@ def meaning_of(run: "Run", data: Dataset | None, circuit_hash: str) -> Meaning:
         tuned=decisive["tuned"],
         replicate=run.spec.replicate,
         side=run.spec.side,
-        task=run.task,
+        task=task.name,
         nonlinear=any(each.parts["model"].nonlinear for each in run.candidates),
-        metric=run.settings.choose_on or run.protocol.metric,
+        metric=run.settings.choose_on or run.protocol.metric_for(task),
         circuit_hash=circuit_hash,
         search=dict(run.spec.search),
         functions=functions,

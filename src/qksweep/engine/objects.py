@@ -16,7 +16,7 @@ from qksweep.errors import InputError
 from qksweep.spec.component import Given, is_plain
 from qksweep.spec.declaration import declaration_of, declare
 
-_RUN_SETTINGS = ("scale", "C", "decimals", "map", "backend", "seed", "columns", "rows")
+_RUN_SETTINGS = ("scale", "C", "decimals", "map", "backend", "seed", "columns", "rows", "task")
 _LABEL = "the label"
 
 

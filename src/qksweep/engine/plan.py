@@ -1,8 +1,9 @@
 """Check a whole sweep before any work, and find what is left to do."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from qksweep.backends.base import Sweep
@@ -51,7 +52,12 @@ def make_plan(
     runs = _in_sharing_order(
         each for run in runs for each in _attempt(run.on_each_fold)[0] or [run]
     )
+    models = {spec.parts["model"].name for spec in specs}
+    points = len(runs)
     for run in listener.watch(runs, "Checking"):
+        if _attempt(partial(_is_stood_in_for, run, models))[0]:
+            points -= 1
+            continue
         spec, earlier = run.spec, studies[run.settings.study]
         failure = _attempt(lambda run=run: run.meaning)[1]  # type: ignore[misc]
         blank = Record(spec.name, spec.params, run.meaning_so_far())
@@ -72,7 +78,7 @@ def make_plan(
             changes[earlier.what_changed(blank)] += 1
         plan.todo.append(Job(spec, len(plan.todo) + 1, failure))
 
-    for note in _notes(plan, len(runs), changes):
+    for note in _notes(plan, points, changes):
         listener.note(note)
     for backend, of_runs in costs.items():
         for note in backend.approve(of_runs, any(spec.settings.dry_run for spec in specs)):
@@ -110,6 +116,11 @@ def _notes(plan: Plan, points: int, changes: Counter[str]) -> Iterator[str]:
     del changes[""]
     for change, count in changes.most_common(10):
         yield f"Repeating {count} that finished before, because {change}."
+
+
+def _is_stood_in_for(run: Run, models: Collection[str]) -> bool:
+    """Whether it is a logistic regression on a quantity, say, in a sweep that has ridge too."""
+    return run.parts["model"].declaration.counterpart in models and not run.serves_its_task()
 
 
 def _attempt(step: Callable[[], Any]) -> tuple[Any, Failure | None]:

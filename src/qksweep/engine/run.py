@@ -11,22 +11,21 @@ from qksweep.content import digest
 from qksweep.data import Dataset
 from qksweep.data.protocol import Design, Matched, Protocol, Splits
 from qksweep.engine.meaning import meaning_of
-from qksweep.errors import InputError
-from qksweep.models.base import extras_of
+from qksweep.errors import InputError, unknown
+from qksweep.models.base import Model, extras_of
 from qksweep.models.calls import fit_on_rows, training_scores
+from qksweep.models.penalty import metric_of
 from qksweep.simulate import CompiledCircuit
 from qksweep.spec.meaning import Meaning
 from qksweep.spec.paths import allow_plugins
 from qksweep.spec.run import SIZES, RunSpec
-from qksweep.tasks import task_named
+from qksweep.tasks import Task
 
 T = TypeVar("T")
 
 
 class Run:
     """It holds nothing large. Data, rows and circuits live in the sweep's cache."""
-
-    task = "binary"
 
     def __init__(self, spec: RunSpec, sweep: Sweep) -> None:
         allow_plugins(spec.config_dirs)
@@ -35,6 +34,10 @@ class Run:
     @property
     def data(self) -> Dataset:
         return self._shared("data", self.parts["data"].key, self._load, keep=3)
+
+    @property
+    def task(self) -> Task:
+        return self.data.kind
 
     @property
     def design(self) -> Design:
@@ -101,10 +104,18 @@ class Run:
         offered: dict[str, Any] = {"scale": s.scale, "C": s.C, "decimals": s.decimals}
         offered |= {"seed": s.seeds.model, "random_state": s.seeds.model, "backend": backend}
         offered |= {"columns": list(splits.columns), "rows": len(splits.train.y)}
+        offered["task"] = self.task.name
         if "map" in self.parts:
             circuit = self._circuit(len(splits.columns))
             offered["map"] = circuit if self.parts["model"].built_in else _private(circuit)
-        return self.parts["model"](**offered)
+        made = self.parts["model"](**offered)
+        adapts = self.parts["model"].built_in and isinstance(made, Model)
+        return made.for_task(self.task) if adapts else made
+
+    def serves_its_task(self) -> bool:
+        if self.task.name not in self.parts["model"].declaration.tasks:
+            return False
+        return self.task.is_served_by(self.model(self.design.splits(), self.backend()))
 
     def fit(self, model: Any, splits: Splits) -> Any:
         """On copies of the training rows. A `fit` that names `groups` or `times` gets them."""
@@ -124,11 +135,7 @@ class Run:
 
     def check(self) -> tuple[Backend | None, Any]:
         """Refuse what cannot run. Returns the backend, and what it says the run will cost."""
-        model = self.parts["model"]
-        if self.task not in model.declaration.tasks:
-            raise InputError(
-                f"model={model.name} does not serve a {self.task} target. Choose another."
-            )
+        self._require_task()
         splits, backend = self.design.splits(), self.backend()
         folds = self.design.folds(self.settings.folds) if self.settings.folds else []
         if folds and self.spec.search:
@@ -142,11 +149,27 @@ class Run:
         def perform(on: Backend) -> None:
             with self.sweep.running():
                 fitted = self.fit(self.model(splits, on), splits)
-                task_named(self.task).scores_of(fitted, splits.unseen)
-                training_scores(fitted, splits.train.X)
+                self.task.scores_of(fitted, splits.unseen)
+                training_scores(self.task, fitted, splits.train.X)
 
         work = Work(perform, fits=1 + len(folds) + len(inner) * len(self.candidates))
         return backend, backend and backend.cost(work)
+
+    def _require_task(self) -> None:
+        task, model = self.task, self.parts["model"]
+        if not self.serves_its_task():
+            other = model.declaration.counterpart
+            raise InputError(
+                f"model={model.name} does not serve a {task.name} target, which "
+                f"{self.meaning.data_name} has. Choose {other or 'another model'}."
+            )
+        if self.settings.choose_on not in (None, *task.metrics):
+            raise unknown(
+                f"choose_on for a {task.name} target", self.settings.choose_on, task.metrics
+            )
+        for each in self.candidates:
+            if isinstance(each.spec.params.get("C"), str):
+                metric_of(each.settings.C, task)
 
     def _load(self) -> Dataset:
         loaded = self.parts["data"]()

@@ -12,16 +12,17 @@ from qksweep.data.protocol import Splits
 from qksweep.engine.run import Run
 from qksweep.findings import Findings
 from qksweep.models.base import extras_of
-from qksweep.models.baselines import Column, Logistic, boosting, scores_along_rounds
+from qksweep.models.baselines import boosting, scores_along_rounds
 from qksweep.models.calls import training_scores
-from qksweep.models.kernel_svc import KernelSVC
-from qksweep.models.penalty import C_GRID, RULE_METRICS
+from qksweep.models.column import Column
+from qksweep.models.kernel_machine import KernelMachine
+from qksweep.models.linear import Linear
+from qksweep.models.penalty import C_GRID, HELD_OUT_RULES, metric_of
 from qksweep.models.threshold import choose_threshold
 from qksweep.resources import in_threads
 from qksweep.spec.choice import choose
 from qksweep.spec.text import param_text
-from qksweep.tasks import binary
-from qksweep.tasks.binary import Scored
+from qksweep.tasks import METRICS, Scored, Task
 
 SMALL_ROWS, SMALL_QUBITS = 2500, 12  # up to here, several fits share the memory with ease
 
@@ -30,23 +31,25 @@ SMALL_ROWS, SMALL_QUBITS = 2500, 12  # up to here, several fits share the memory
 class Fit:
     """One model on one inner fold."""
 
+    task: Task
     fold: Splits
-    own_threshold: float
+    own_threshold: float | None
     learns_threshold: bool
     kernel: Findings
-    training: np.ndarray
+    training: np.ndarray | None
     held_out: np.ndarray
 
     def scored(self) -> Scored:
         threshold = self.own_threshold
-        if self.learns_threshold:
+        if self.learns_threshold and threshold is not None and self.training is not None:
             threshold = choose_threshold(threshold, self.fold.train.y, [self.training], [])
-        return binary.called(self.held_out, threshold)
+        return self.task.called(self.held_out, threshold)
 
-    def score(self, metric: str) -> float:
+    def merit(self, metric: str) -> float:
+        """Higher is better."""
         ranks_only = metric in ("roc_auc", "pr_auc")  # these need no threshold, which takes time
-        scored = binary.called(self.held_out, 0) if ranks_only else self.scored()
-        return binary.measure(self.fold.val.y, scored)[metric]
+        scored = self.task.called(self.held_out, 0) if ranks_only else self.scored()
+        return METRICS[metric].sign * self.task.score(metric, self.fold.val.y, scored)
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class Trial:
     fits: list[Fit]
 
     def metrics(self) -> dict[str, float]:
-        each = [binary.measure(fit.fold.val.y, fit.scored()) for fit in self.fits]
+        each = [fit.task.measure(fit.fold.val.y, fit.scored()) for fit in self.fits]
         return {name: float(np.mean([one[name] for one in each])) for name in each[0]}
 
     def summary(self) -> dict[str, Any]:
@@ -84,7 +87,7 @@ def search(run: Run) -> tuple[list[Trial], Trial]:
     for family, own in zip(families, folds, strict=True):
         by_fold = [next(done) for _ in own]
         trials += [_trial(candidate, run.spec.search, by_fold) for candidate in family]
-    scores = [_mean_score(trial.fits, run.meaning.metric) for trial in trials]
+    scores = [_mean_merit(trial.fits, run.meaning.metric) for trial in trials]
     return trials, trials[choose([trial.setting for trial in trials], scores)]
 
 
@@ -107,7 +110,7 @@ def _fits_side_by_side(run: Run) -> bool:
         return False
     if (backend := run.backend(sharing=False)) and not backend.side_by_side:
         return False
-    return isinstance(run.model(splits, None), KernelSVC)
+    return isinstance(run.model(splits, None), KernelMachine)
 
 
 def _fits(family: list[Run], fold: Splits) -> dict[Any, Fit]:
@@ -116,25 +119,28 @@ def _fits(family: list[Run], fold: Splits) -> dict[Any, Fit]:
     wanted = [each.spec.params.get(_path_setting(run)) for each in family]
     model = run.model(fold, run.backend(sharing=False))
     learns = run.protocol.calls == "learned" and not isinstance(model, Column)
-    fit = partial(Fit, fold, binary.own_threshold(model), learns)
-    has_c_path = run.parts["model"].built_in and isinstance(model, KernelSVC | Logistic)
+    fit = partial(Fit, run.task, fold, run.task.own_threshold(model), learns)
+    has_c_path = run.parts["model"].built_in and isinstance(model, KernelMachine | Linear)
 
     if _path_setting(run) == "model.rounds":
         values: list = wanted
         path = scores_along_rounds(model, train.X, train.y, fold.val.X, values)
     elif has_c_path and "train" not in wanted:
-        values = sorted({c for C in wanted for c in (C_GRID if C in RULE_METRICS else [C])})
+        values = sorted({c for C in wanted for c in (C_GRID if C in HELD_OUT_RULES else [C])})
         path = model.scores_along_c(train.X, train.y, fold.val.X, values)
     else:
         return {C: _one_fit(each, fold, fit) for C, each in zip(wanted, family, strict=True)}
     kernel = extras_of(model).kernel_summary()
-    return {value: fit(kernel, *scores) for value, *scores in zip(values, *path, strict=True)}
+    training = [None] * len(values) if path.training is None else path.training
+    lines = zip(values, training, path.held_out, strict=True)
+    return {value: fit(kernel, own, held_out) for value, own, held_out in lines}
 
 
 def _one_fit(run: Run, fold: Splits, fit: Callable[..., Fit]) -> Fit:
     model = run.fit(run.model(fold, run.backend(sharing=False)), fold)
-    scores = training_scores(model, fold.train.X), binary.scores_of(model, fold.val.X.copy())
-    return fit(extras_of(model).kernel_summary(), *scores)
+    training = training_scores(run.task, model, fold.train.X)
+    held_out = run.task.scores_of(model, fold.val.X.copy())
+    return fit(extras_of(model).kernel_summary(), training, held_out)
 
 
 def _trial(candidate: Run, searched: Iterable[str], by_fold: list[dict[Any, Fit]]) -> Trial:
@@ -142,12 +148,13 @@ def _trial(candidate: Run, searched: Iterable[str], by_fold: list[dict[Any, Fit]
     setting = {key: params[key] for key in searched if key in params}
     value = params.get(_path_setting(candidate))
     if value not in by_fold[0]:  # a rule for C, whose values are all on the path
-        scores = [_mean_score([f[C] for f in by_fold], RULE_METRICS[str(value)]) for C in C_GRID]
+        metric = metric_of(candidate.settings.C, candidate.task)
+        scores = [_mean_merit([fits[C] for fits in by_fold], metric) for C in C_GRID]
         value = float(C_GRID[choose([{"C": C} for C in C_GRID], scores)])
         spec = replace(candidate.spec, settings=replace(candidate.settings, C=value))
         candidate = Run(spec, candidate.sweep)
     return Trial(setting, candidate, [fits[value] for fits in by_fold])
 
 
-def _mean_score(fits: list[Fit], metric: str) -> float:
-    return float(np.mean([fit.score(metric) for fit in fits]))
+def _mean_merit(fits: list[Fit], metric: str) -> float:
+    return float(np.mean([fit.merit(metric) for fit in fits]))

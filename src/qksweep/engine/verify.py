@@ -3,24 +3,18 @@
 import io
 import json
 from collections.abc import Iterator, Mapping
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import yaml
 
 from qksweep.backends.base import Sweep
-from qksweep.engine import objects
+from qksweep.engine.again import run_again, stored_config
 from qksweep.engine.evaluate import evaluate
 from qksweep.engine.outcome import Failure
-from qksweep.engine.run import Run
-from qksweep.errors import InputError, StoreError
-from qksweep.spec.component import Given
-from qksweep.spec.run import RunSpec
+from qksweep.errors import StoreError
 from qksweep.spec.text import param_text, param_value
 from qksweep.tracking import record as formats
-from qksweep.tracking import version1
 from qksweep.tracking.record import Record
 from qksweep.tracking.store import Store
 
@@ -37,52 +31,15 @@ def differences(
     store: Store, stored: Record, sweep: Sweep, given: Mapping[str, Any]
 ) -> list[Difference]:
     """`given` holds, for each group, the objects that may stand for those of a Python session."""
-    config = yaml.safe_load(store.artifact(stored.run_id, formats.CONFIG))
-    if "backend.budget" in stored.params:
-        config["backend"]["budget"] = 0  # what was measured is used again, and nothing is bought
+    config = stored_config(store, stored)
     try:
-        fresh = evaluate(_run_again(stored, config, sweep, given))
+        fresh = evaluate(run_again(stored, config, sweep, given, "qksweep.query.verify({})"))
     except StoreError:
         raise
     except Exception as error:
         return [Difference("result", f"cannot be repeated: {Failure.of(error).cause}")]
     results = [Difference("result", text) for text in _in_results(store, stored, fresh)]
     return [*_in_inputs(stored, fresh, bool(results)), *results]
-
-
-def _run_again(
-    stored: Record, config: dict[str, Any], sweep: Sweep, given: Mapping[str, Any]
-) -> Run:
-    """Of several objects with the stored name, the one that gives the stored identity."""
-    groups = formats.given_groups(config)
-    if stored.tags["record_version"] == "1":
-        config = version1.config_of(config, stored.params)
-    named = {group: _offered(stored, group, given.get(group), sweep) for group in groups}
-    if lacking := [group for group in groups if not named[group]]:
-        wanted = ", ".join(f"{group!r}: ..." for group in lacking)
-        raise InputError(
-            f"the store holds no copy of objects from Python. Pass the {' and '.join(lacking)}: "
-            f"qksweep.query.verify(given={{{wanted}}})."
-        )
-    runs = []
-    for combination in product(*named.values()):
-        given_choices = dict(zip(groups, combination, strict=True))
-        runs.append(Run(RunSpec.of_stored(config, given_choices), sweep))
-    return min(runs, key=lambda run: len(run.meaning_so_far().changes_since(stored.meaning)))
-
-
-def _offered(stored: Record, group: str, passed: Any, sweep: Sweep) -> list[Given]:
-    """Those of the `passed` objects that have the name in the record."""
-    if passed is None:
-        return []
-    typed = frozenset(stored.params)
-
-    def wrapped() -> list[Given]:
-        sources = passed if isinstance(passed, list) else [passed]
-        return [objects.given(group, source, typed) for source in sources]
-
-    offered = sweep.cache.get("given", (group, typed), wrapped, keep=100)
-    return [each for each in offered if each.name == stored.params[group]]
 
 
 def _in_inputs(stored: Record, fresh: Record, results_differ: bool) -> Iterator[Difference]:

@@ -1,4 +1,4 @@
-"""scikit-learn classifiers."""
+"""scikit-learn classifiers and regressors."""
 
 # Raised with the revision of any estimator here, since a user's model may be made of them.
 REVISION = 2

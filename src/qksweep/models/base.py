@@ -1,13 +1,18 @@
 """What a run may ask of qksweep's own models, besides `fit` and their scores."""
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 
 from qksweep.findings import Findings
+from qksweep.tasks import Task
 
 
-class Model(ClassifierMixin, BaseEstimator):
-    """Any other classifier is treated as if it had these defaults."""
+class Model(BaseEstimator):
+    """Any other estimator is treated as if it had these defaults."""
+
+    def for_task(self, task: Task) -> "Model":
+        """The form of this model that serves `task`, if it has several."""
+        return self
 
     def check(self, train: np.ndarray, unseen: int) -> None:
         """Refuse, before any work, to be fitted on `train` and to score `unseen` more rows."""

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from qksweep.models.base import extras_of
-from qksweep.models.baselines import Column, Logistic
+from qksweep.models.column import Column
 from qksweep.models.inner_splits import Split, inner_splits
 from qksweep.models.kernel_svc import KernelSVC
+from qksweep.models.linear import Logistic
+from qksweep.models.penalty import goes_by_ranking
 from qksweep.models.threshold import Trial, break_even, choose_threshold, own_is_as_good
-from qksweep.tasks.binary import own_threshold, scores_of
+from qksweep.tasks import BINARY, Task
 
 ENOUGH_ROWS = 200  # of the smaller class: once so many are held out, no more splits are fitted
 
@@ -35,12 +37,12 @@ def learn_threshold(
         out_of_fold: (labels, scores) of the held-out rows of inner fits that were already made. If
             they show that the model's own threshold is good, nothing is refitted.
     """
-    own = own_threshold(model)
+    own = BINARY.own_threshold(model)
     if isinstance(model, Column):
         return own  # its scores are ranks within one call, so no other threshold carries over
-    if isinstance(model, KernelSVC | Logistic) and model.C == "cv_auc":
+    if isinstance(model, KernelSVC | Logistic) and goes_by_ranking(model.C, BINARY):
         return model.threshold_
-    training = training_scores(model, X)
+    training = training_scores(BINARY, model, X)
     if out_of_fold:
         held_y, held_scores = map(np.concatenate, zip(*out_of_fold, strict=True))
         rival_calls = held_scores > break_even(held_scores, y.mean())
@@ -57,15 +59,15 @@ def learn_threshold(
             if isinstance(refit, Logistic):
                 refit.C = model.C_
             fit_on_rows(refit, X, y, groups, times, fitted)
-            views = [scores_of(refit, X[fitted])]
-            trials.append(Trial(y[fitted], views, y[held], scores_of(refit, X[held])))
+            views = [BINARY.scores_of(refit, X[fitted])]
+            trials.append(Trial(y[fitted], views, y[held], BINARY.scores_of(refit, X[held])))
     return choose_threshold(own, y, [training], trials)
 
 
-def training_scores(model: Any, X: np.ndarray) -> np.ndarray:
+def training_scores(task: Task, model: Any, X: np.ndarray) -> np.ndarray:
     """From the fit itself where that can be, so that no kernel entry is paid for twice."""
     known = extras_of(model).training_scores()
-    return scores_of(model, X.copy()) if known is None else known
+    return task.scores_of(model, X.copy()) if known is None else known
 
 
 def fit_on_rows(

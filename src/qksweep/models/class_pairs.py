@@ -1,35 +1,56 @@
-"""Any number of classes, from one two-class SVM for each pair of them, as in scikit-learn's SVC."""
+"""Any number of classes, from one two-class SVM for each pair of them, as in scikit-learn's SVC.
 
+All pairs take their entries from the one Gram matrix.
+"""
+
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qksweep.models.solver import Solution, Weighting, solve
 
 
-def solve_class_pairs(
-    K: np.ndarray, labels: np.ndarray, C: float, weighting: Weighting
-) -> Solution:
-    """`labels` count from 0. Each SVM's decision is positive for the later class of its pair."""
-    if labels.max() == 1:
-        return solve(K, labels == 1, [C], weighting)
-    pairs = list(combinations(range(labels.max() + 1), 2))
-    weights, offsets = np.zeros((len(pairs), len(K))), np.zeros(len(pairs))
-    for index, (first, second) in enumerate(pairs):
-        rows = np.flatnonzero((labels == first) | (labels == second))
-        solution = solve(K[np.ix_(rows, rows)], labels[rows] == second, [C], weighting)
-        weights[index, rows], offsets[index] = solution.weights[0], solution.offsets[0]
-    return Solution(weights, offsets, float(K.min()))  # weights sum to 0, so any shift will do
+@dataclass(frozen=True)
+class Pairs:
+    """For each pair of classes, its rows, and SVMs whose decision is positive for the later."""
+
+    classes: int
+    solved: dict[tuple[int, int], tuple[np.ndarray, Solution]]
+
+    def scores(self, K: np.ndarray) -> np.ndarray:
+        """Shape (C, rows, classes): each class's votes, with ties broken by its margins."""
+        votes = margins = np.empty(0)
+        by_training_row = np.ascontiguousarray(K.T)
+        for (first, second), (rows, solution) in self.solved.items():
+            decisions = solution.scores(by_training_row[rows].T)
+            if not votes.size:
+                votes, margins = np.zeros((2, self.classes, *decisions.shape))
+            votes[first] += decisions <= 0
+            votes[second] += decisions > 0
+            margins[first] -= decisions
+            margins[second] += decisions
+        return np.moveaxis(votes + margins / (3 * (np.abs(margins) + 1)), 0, -1)
+
+    @property
+    def support(self) -> np.ndarray:
+        return np.unique(np.concatenate([rows[own.support] for rows, own in self.solved.values()]))
 
 
-def class_scores(pair_scores: np.ndarray, classes: int) -> np.ndarray:
-    """Shape (rows,) for two classes. Else (rows, classes): votes, with ties broken by margins."""
+def solve_classes(
+    K: np.ndarray, labels: np.ndarray, penalties: ArrayLike, weighting: Weighting
+) -> Solution | Pairs:
+    """For each of the rising `penalties`. `labels` count from 0."""
+    classes = int(labels.max()) + 1
     if classes == 2:
-        return pair_scores[0]
-    votes, margins = np.zeros((2, pair_scores.shape[1], classes))
-    for scores, (first, second) in zip(pair_scores, combinations(range(classes), 2), strict=True):
-        votes[:, first] += scores <= 0
-        votes[:, second] += scores > 0
-        margins[:, first] -= scores
-        margins[:, second] += scores
-    return votes + margins / (3 * (np.abs(margins) + 1))
+        return solve(K, labels == 1, penalties, weighting)
+    solved = {}
+    for first, second in combinations(range(classes), 2):
+        rows = np.flatnonzero((labels == first) | (labels == second))
+        # scikit-learn gives each class the same total cost among all classes, not in each pair.
+        share = 2 * len(labels) / (classes * len(rows)) if weighting == "balanced" else 1.0
+        own = K.take(rows, axis=0).take(rows, axis=1)
+        solution = solve(own, labels[rows] == second, share * np.asarray(penalties), weighting)
+        solved[first, second] = rows, solution
+    return Pairs(classes, solved)

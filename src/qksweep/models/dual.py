@@ -27,6 +27,7 @@ class Dual(NamedTuple):
     high: np.ndarray
     beta: np.ndarray
     values: np.ndarray  # (K - shift)β; a row's residual is its target less this
+    level: float  # taken from every target
 
 
 def cold_start(
@@ -38,11 +39,25 @@ def cold_start(
     solution, and their residuals then keep every digit.
     """
     signs = np.where(positive, 1.0, -1.0)
-    target = signs - (1.0 if signs.sum() > 0 else -1.0)
+    level = 1.0 if signs.sum() > 0 else -1.0
     counts = np.where(positive, positive.sum(), len(signs) - positive.sum())
     cost = len(signs) / (2 * counts) if balanced else np.ones(len(signs))
     low, high = np.minimum(C * cost * signs, 0.0), np.maximum(C * cost * signs, 0.0)
-    return Dual(K, shift, noise, target, cost, low, high, *np.zeros((2, len(signs))))
+    beta, values = np.zeros((2, len(signs)))
+    return Dual(K, shift, noise, signs - level, cost, low, high, beta, values, level)
+
+
+def regression_start(
+    K: np.ndarray, shift: float, noise: float, y: np.ndarray, C: float, epsilon: float
+) -> Dual:
+    """The same problem for a regression that forgives errors up to `epsilon`.
+
+    Each row appears twice: to pull the fit up to y - ε, and to pull it down to y + ε.
+    """
+    target, signs = np.concatenate([y - epsilon, y + epsilon]), np.repeat([1.0, -1.0], len(y))
+    low, high = np.minimum(C * signs, 0.0), np.maximum(C * signs, 0.0)
+    beta, values = np.zeros((2, len(signs)))
+    return Dual(np.tile(K, (2, 2)), shift, noise, target, abs(signs), low, high, beta, values, 0.0)
 
 
 @njit(cache=True, nogil=True)
@@ -129,8 +144,7 @@ def weights_and_offset(dual: Dual) -> tuple[np.ndarray, float]:
     well. That model is made the constant that it is.
     """
     values = dual.values
-    first_sign = 1.0 if dual.high[0] > 0 else -1.0
-    offset = _offset(dual) + (first_sign - dual.target[0])
+    offset = _offset(dual) + dual.level
     if np.std(values) < 300 * rounding_error(dual):
         return np.zeros(len(values)), offset + values.mean()
     return dual.beta, offset

@@ -3,142 +3,87 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from numbers import Real
 from typing import Annotated, Any, Self
 
 import numpy as np
 from annotated_types import Interval
-from sklearn.base import BaseEstimator
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from qksweep.backends.base import FittedKernel
 from qksweep.errors import InputError
-from qksweep.findings import Findings
 from qksweep.models.base import Model
-from qksweep.models.class_pairs import class_scores, solve_class_pairs
+from qksweep.models.class_pairs import Pairs, solve_classes
 from qksweep.models.inner_splits import Split, inner_splits, row_codes
+from qksweep.models.kernel_machine import KernelMachine
+from qksweep.models.kernel_svr import RegressorOf
 from qksweep.models.large_svm import LargeSVM
-from qksweep.models.penalty import PathScores, checked_path, choose_penalty, draws_splits, svm_path
-from qksweep.models.solver import Solution, Weighting, is_balanced, solve
+from qksweep.models.penalty import draws_splits, goes_by_ranking
+from qksweep.models.solver import Solution, Weighting, is_balanced
 from qksweep.models.svm_threshold import svm_threshold
 from qksweep.models.threshold import predicted_classes
-from qksweep.resources import memory_budget, require_memory
 from qksweep.spec.declaration import declare
 from qksweep.spec.settings import Penalty
-from qksweep.stats.kernels import diagnose, summarise
+from qksweep.tasks import Task, task_for_classes
 
 MAX_GRAM_ROWS = 6000
-KERNEL_COPIES = 5  # of the training kernel, at the peak of the C search and the diagnostics
 
 
 @declare(seeded=draws_splits, revision=2)
-class KernelSVC(Model):
+class KernelSVC(ClassifierMixin, KernelMachine):
     """An SVM, solved to convergence, on a kernel that a subclass computes.
 
     With two classes, `predict` calls the second where the decision exceeds `threshold_`. That is 0,
-    unless C="cv_auc": a C that was chosen for its ranking gets a threshold learned to match.
+    unless C was chosen for its ranking: it then gets a threshold learned to match.
     """
 
-    scale: float
-    C: Penalty
-    seed: int
     weighting: Weighting
-    targets_: np.ndarray  # shape (rows, columns), such that the ideal kernel is T Tᵀ
-    kernel_: FittedKernel
-    gram_: np.ndarray
     labels_: np.ndarray
-    C_: float
-    solution_: Solution
-    support_: np.ndarray
     threshold_: float
 
-    def _fit_kernel(self, X: np.ndarray) -> FittedKernel:
-        raise NotImplementedError
-
-    def _fidelity_qubits(self) -> int | None:
-        return None
-
-    def _kernel_findings(self) -> Findings:
-        return Findings()
-
-    def check(self, train: np.ndarray, unseen: int) -> None:
-        needed = 8 * len(train) * (KERNEL_COPIES * len(train) + unseen)
-        remedy = "Use inputs=matched with fewer train_rows."
-        require_memory(f"An SVM on {len(train)} rows", needed, memory_budget(None), remedy)
+    def for_task(self, task: Task) -> Model:
+        if task.has_classes:
+            return self
+        if self.weighting == "balanced":
+            raise InputError("A regression has no classes to weigh. Leave model.weighting out.")
+        return RegressorOf(self)
 
     def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
         """Inner splits keep each of the `groups` together, and train on earlier `times` only."""
         X, y = validate_data(self, X, y, dtype=float, copy=True)
         check_classification_targets(y)
-        self.classes_, self.labels_ = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise InputError(f"The rows hold one class, {y[0]}. Give rows of two classes or more.")
+        task, self.labels_ = self._labels(y)
         groups, times = row_codes("groups", groups, len(y)), row_codes("times", times, len(y))
-        self._set_kernel(X, np.eye(len(self.classes_))[self.labels_])
-        path = svm_path(self.gram_, self.labels_, self.weighting)
-        self.C_ = choose_penalty(self.C, self.labels_, self.seed, path, groups, times, X)
-        self.solution_ = solve_class_pairs(self.gram_, self.labels_, self.C_, self.weighting)
-        self.support_ = np.flatnonzero(self.solution_.weights.any(axis=0))
+        self._fit(X, task, self.labels_, groups, times)
         self.threshold_ = 0.0
-        if self.C == "cv_auc":
+        if goes_by_ranking(self.C, task):
             splits = inner_splits(self.labels_, groups, times, self.seed, X)
             self.threshold_ = self.learn_threshold(splits, groups)
         return self
 
-    def scores_along_c(self, X: Any, y: Any, held_out_X: Any, penalties: Any) -> PathScores:
-        """As from one fit for each rising C.
-
-        For speed, the rows must be finite numbers already. It sets `gram_`, but leaves no fit.
-        """
-        positive, penalties = checked_path(y, penalties)
-        self.__dict__.pop("solution_", None)
-        self._set_kernel(np.asarray(X, float), np.eye(2)[positive.astype(int)])
-        solution = solve(self.gram_, positive, penalties, self.weighting)
-        needed = np.flatnonzero(solution.weights.any(axis=0))
-        held_out = self._against(np.asarray(held_out_X, float), needed)
-        return PathScores(solution.scores(self.gram_), solution.scores(held_out))
-
     def learn_threshold(self, splits: list[Split], groups: np.ndarray | None) -> float:
-        """From the Gram matrix alone. See `qksweep.models.threshold`."""
+        """For two classes, from the Gram matrix alone. See `qksweep.models.threshold`."""
+        assert isinstance(self.solution_, Solution)
         return svm_threshold(
             self.gram_, self.labels_, self.C_, self.weighting, self.solution_, splits, groups
         )
 
     def decision_function(self, X: Any) -> np.ndarray:
-        check_is_fitted(self, "solution_")
-        X = validate_data(self, X, dtype=float, reset=False)
-        pairs = self.solution_.scores(self._against(X, self.support_))
-        return class_scores(pairs, len(self.classes_))
+        return self._scores(X)
 
     def predict(self, X: Any) -> np.ndarray:
         return predicted_classes(self.decision_function(X), self.classes_, self.threshold_)
 
-    def training_scores(self) -> np.ndarray:
-        """From the Gram matrix, so that no entry is computed, or paid for, twice."""
-        return class_scores(self.solution_.scores(self.gram_), len(self.classes_))
+    def _labels(self, y: np.ndarray) -> tuple[Task, np.ndarray]:
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(f"The rows hold one class, {y[0]}. Give rows of two classes or more.")
+        return task_for_classes(len(self.classes_)), labels
 
-    def findings(self) -> Findings:
-        found = diagnose(self.gram_, self.labels_, self._fidelity_qubits())
-        found.metrics |= {"chosen_C": self.C_, "support_vectors": len(self.support_)}
-        found.kernel = self.gram_
-        found.include(self._kernel_findings())
-        return found
-
-    def kernel_summary(self) -> Findings:
-        return summarise(self.gram_, self._fidelity_qubits())
-
-    def _set_kernel(self, X: np.ndarray, targets: np.ndarray) -> None:
-        if not isinstance(self.scale, Real) or not 0 < self.scale < np.inf:
-            raise InputError(f"scale must be a positive number, not {self.scale!r}.")
-        self.targets_ = targets
-        self.kernel_ = self._fit_kernel(X)
-        self.gram_ = self.kernel_.gram()
-
-    def _against(self, X: np.ndarray, needed: np.ndarray) -> np.ndarray:
-        if len(needed) == 0:  # a constant model
-            return np.zeros((len(X), len(self.gram_)))
-        return self.kernel_.against(X, needed)
+    def _solve(self, K: np.ndarray, y: np.ndarray, penalties: ArrayLike) -> Solution | Pairs:
+        return solve_classes(K, y, penalties, self.weighting)
 
 
 @dataclass
@@ -188,7 +133,7 @@ class RbfSVC(KernelSVC):
         return FormulaKernel(partial(gaussian, gamma=self.scale**2 * default_gamma(X)), X)
 
 
-class _DirectRbfSVC(Model):
+class _DirectRbfSVC(ClassifierMixin, Model):
     """`RbfSVC` for two classes and a fixed C, with no stored kernel."""
 
     def __init__(self, scale: float, C: float, weighting: Weighting) -> None:
@@ -196,7 +141,7 @@ class _DirectRbfSVC(Model):
 
     def fit(self, X: np.ndarray, y: np.ndarray, groups: Any = None, times: Any = None) -> Self:
         """It makes no inner split, so it has no use for `groups` and `times`."""
-        positive, _ = checked_path(y, [self.C])
+        positive = y == 1
         fit = partial(LargeSVM, X, positive, self.scale**2 * default_gamma(X), float(self.C))
         self.svm_ = fit(balanced=is_balanced(self.weighting, positive))
         if self.weighting == "auto" and not len(self.svm_.weights):
@@ -209,10 +154,15 @@ class _DirectRbfSVC(Model):
 
 @declare(nonlinear=True, seeded=draws_splits, revision=2)
 def rbf_svm(
-    scale: float, C: Penalty, seed: int, rows: int, weighting: Weighting = "auto"
+    scale: float,
+    C: Penalty,
+    seed: int,
+    rows: int,
+    weighting: Weighting = "auto",
+    task: str = "binary",
 ) -> BaseEstimator:
-    """With many `rows` and a fixed C, entries are computed as they are needed."""
-    if rows <= MAX_GRAM_ROWS or isinstance(C, str):
+    """With many `rows` of two classes and a fixed C, entries are computed as they are needed."""
+    if rows <= MAX_GRAM_ROWS or isinstance(C, str) or task != "binary":
         return RbfSVC(scale, C, seed, weighting)
     return _DirectRbfSVC(scale, C, weighting)
 

@@ -86,5 +86,5 @@ def _next_block(dual: Dual) -> np.ndarray:
 
 def _restricted(dual: Dual, rows: np.ndarray, K: np.ndarray) -> Dual:
     """The problem on `rows`, with every other β held where it is."""
-    vectors = (dual.target, dual.cost, dual.low, dual.high, dual.beta, dual.values)
-    return Dual(K, dual.shift, dual.noise, *(vector[rows] for vector in vectors))
+    vectors = ("target", "cost", "low", "high", "beta", "values")
+    return dual._replace(K=K, **{name: getattr(dual, name)[rows] for name in vectors})

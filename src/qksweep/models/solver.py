@@ -19,6 +19,7 @@ from qksweep.models.dual import (
     allowed_gap,
     cold_start,
     penalty_of,
+    regression_start,
     rounding_error,
     set_penalty,
     weights_and_offset,
@@ -26,7 +27,7 @@ from qksweep.models.dual import (
 )
 from qksweep.models.newton_steps import newton_steps
 from qksweep.models.pair_steps import pair_steps
-from qksweep.stats.metrics import point_metrics
+from qksweep.stats.metrics import roc_aucs
 
 Weighting = Literal["auto", "balanced", "none"]
 
@@ -41,7 +42,7 @@ PAIR_COST = 8  # operations for each row in a pair step, as measured against a N
 
 @dataclass(frozen=True)
 class Solution:
-    """Several SVMs on the same training rows: one for each C, or for each pair of classes."""
+    """Several SVMs on the same training rows, one for each C."""
 
     weights: np.ndarray  # (SVMs, training rows)
     offsets: np.ndarray
@@ -51,6 +52,11 @@ class Solution:
         """Decision values (SVMs, rows), from the kernel (rows, training rows)."""
         scores: np.ndarray = self.weights @ (K - self.shift).T + self.offsets[:, None]
         return scores
+
+    @property
+    def support(self) -> np.ndarray:
+        """The training rows that any of them needs."""
+        return np.flatnonzero(self.weights.any(axis=0))
 
 
 def solve(
@@ -80,25 +86,43 @@ def is_balanced(weighting: Weighting, positive: np.ndarray) -> bool:
 def _learned_little(K: np.ndarray, positive: np.ndarray, solution: Solution) -> np.ndarray:
     """Which SVMs rank their own training rows clearly worse than the class means alone would."""
     by_means = (K - solution.shift) @ (positive - positive.mean())
-    lines = (by_means, *solution.scores(K))
-    simple, *own = (point_metrics(positive, line, positive)["roc_auc"] for line in lines)
+    simple, *own = roc_aucs(positive, np.vstack([by_means, solution.scores(K)]))
     return np.array(own) < simple - SHORTFALL
+
+
+def solve_regression(
+    K: np.ndarray, y: np.ndarray, penalties: ArrayLike, epsilon: float
+) -> Solution:
+    """One SVR for each of the rising `penalties`. C and ε are in standard deviations of `y`."""
+    penalties, mean, spread = np.array(penalties, float), y.mean(), y.std() or 1.0
+    dual = regression_start(K, *_shift_and_noise(K), (y - mean) / spread, penalties[0], epsilon)
+    both = _along(dual, penalties, len(K))
+    up, down = np.hsplit(both.weights, 2)
+    return Solution(spread * (up + down), spread * both.offsets + mean, both.shift)
 
 
 def _solve_path(
     K: np.ndarray, positive: np.ndarray, penalties: np.ndarray, balanced: bool
 ) -> Solution:
-    """Each SVM starts from the one before."""
+    dual = cold_start(K, *_shift_and_noise(K), positive, penalties[0], balanced)
+    return _along(dual, penalties, len(K))
+
+
+def _shift_and_noise(K: np.ndarray) -> tuple[float, float]:
     shift, largest = float(K.min()), float(K.diagonal().max())
     if not np.isfinite(shift + largest):
         raise InputError("The kernel holds NaN or infinity. Use a smaller scale or smaller inputs.")
-    dual = cold_start(K, shift, EPSILON * (largest or 1), positive, penalties[0], balanced)
-    weights, offsets = np.empty((len(penalties), len(K))), np.empty(len(penalties))
-    deadline, done = Deadline(len(K)), 0
+    return shift, EPSILON * (largest or 1)
+
+
+def _along(dual: Dual, penalties: np.ndarray, rows: int) -> Solution:
+    """Each SVM starts from the one before."""
+    weights, offsets = np.empty((len(penalties), len(dual.beta))), np.empty(len(penalties))
+    deadline, done = Deadline(rows), 0
     while done < len(penalties):
         done = _follow_path(dual, penalties, done, weights, offsets)
         deadline.check(dual, solved=done == len(penalties))
-    return Solution(weights, offsets, shift)
+    return Solution(weights, offsets, dual.shift)
 
 
 class Deadline:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from annotated_types import Interval
 from qiskit.circuit.library import real_amplitudes
+from sklearn.base import ClassifierMixin
 
 from qksweep.backends.base import Backend
 from qksweep.backends.simulated import Exact
@@ -30,8 +31,8 @@ def _ansatz(qubits: int, layers: int) -> CompiledCircuit:
     return CompiledCircuit(real_amplitudes(qubits, reps=layers))
 
 
-@declare(side="quantum")
-class VariationalClassifier(Model):
+@declare(side="quantum", tasks="binary")
+class VariationalClassifier(ClassifierMixin, Model):
     """Minimises cross-entropy in bits, for labels 0 and 1.
 
     Args:

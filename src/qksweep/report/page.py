@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from qksweep.stats.paired import MARGIN
 from qksweep.tables.frames import title
 from qksweep.tables.render import blocks
 from qksweep.tables.runs import tuning_table
@@ -24,7 +23,7 @@ DPI = 200
 def report(
     study: str | None = None,
     metric: str | None = None,
-    margin: float = MARGIN,
+    margin: float | None = None,
     out: str | Path | None = None,
     tuned: Sequence[str] = (),
     **filters: Any,
@@ -79,7 +78,7 @@ def report(
 
 
 def _draw(
-    study: Study, records: list, metric: str | None, margin: float, folder: Path, suffix: str
+    study: Study, records: list, metric: str | None, margin: float | None, folder: Path, suffix: str
 ) -> Iterator[dict]:
     from matplotlib import rc_context
 

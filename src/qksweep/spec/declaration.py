@@ -21,7 +21,9 @@ class Declaration:
             puts its models on the classical side.
         nonlinear: Whether a classical model can learn a curved boundary, or a function of its
             options that says so. The verdict `better` needs such a rival.
-        tasks: The kinds of target that a model serves.
+        tasks: The kinds of target that a model may serve. A classifier never serves a regression,
+            nor a regressor classes.
+        counterpart: The model that takes its place on the other tasks, if a sweep has both.
         tuned: The options that tables choose on validation rows, besides `scale` and `C`.
         operational: The options that say where or how the work is done, and change no result.
         seeded: Whether it draws on the seed that it takes, or a function of its settings that
@@ -33,7 +35,8 @@ class Declaration:
 
     side: Side | None = None
     nonlinear: bool | Callable[[Mapping[str, Any]], bool] = False
-    tasks: Sequence[str] = ("binary",)
+    tasks: Sequence[str] = ("binary", "multiclass", "regression")
+    counterpart: str | None = None
     tuned: Sequence[str] = ("learning_rate", "depth", "degree")
     operational: Sequence[str] = ()
     seeded: bool | Callable[[Mapping[str, Any]], bool] = True

@@ -19,7 +19,7 @@ GROUPS = ("data", "protocol", "model", "map", "backend")
 
 Seed = Annotated[int, Interval(ge=0, le=2**32 - 3)]
 RowCount = Annotated[int, Ge(4)]
-Penalty = Annotated[float, Interval(gt=0, le=1e9)] | Literal["cv", "cv_auc", "train"]
+Penalty = Annotated[float, Interval(gt=0, le=1e9)] | Literal["auto", "cv", "cv_auc", "train"]
 
 _LENIENT = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, arbitrary_types_allowed=True)
 _SECRET_KEY = re.compile(r"(^|[._])(token|password|passwd|secret|api_?key|credentials?)$", re.I)
@@ -49,7 +49,7 @@ class Settings:
     balance: bool
     folds: Literal[0] | Annotated[int, Ge(2)]
     fold: Annotated[int, Ge(0)] | None
-    choose_on: Literal["roc_auc", "pr_auc", "accuracy", "balanced_accuracy", "f1"] | None
+    choose_on: str | None
     seed: Seed
     seeds: Seeds
     memory: Annotated[float, Gt(0)] | None

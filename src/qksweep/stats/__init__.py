@@ -1,3 +1,3 @@
 """Metrics, intervals, tests and kernel diagnostics."""
 
-METRICS = ("roc_auc", "pr_auc", "accuracy", "balanced_accuracy", "f1")
+CLASS_METRICS = ("roc_auc", "pr_auc", "accuracy", "balanced_accuracy", "f1")

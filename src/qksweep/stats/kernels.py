@@ -12,8 +12,9 @@ def off_diagonal(K: np.ndarray) -> np.ndarray:
     return K[~np.tri(len(K), dtype=bool)]
 
 
-def diagnose(K: np.ndarray, y: np.ndarray, qubits: int | None) -> Findings:
-    """`qubits` is given for fidelity kernels, which have a random-state level of 2⁻ⁿ."""
+def diagnose(K: np.ndarray, T: np.ndarray, qubits: int | None) -> Findings:
+    """`T` is the task's `targets`. `qubits` is given for fidelity kernels, which have a
+    random-state level of 2⁻ⁿ."""
     entries = off_diagonal(K)
     peak = np.abs(entries).max() or 1.0  # the squares of tiny overlaps would underflow
     mean, spread = float(entries.mean()), float(peak * (entries / peak).std())
@@ -25,8 +26,8 @@ def diagnose(K: np.ndarray, y: np.ndarray, qubits: int | None) -> Findings:
                 peak * np.linalg.norm(entries / peak) * 2**0.5, np.linalg.norm(K.diagonal() - 1)
             )
         ),
-        "alignment": centred_alignment(K, y),
-        "model_complexity": model_complexity(K, y),
+        "alignment": centred_alignment(K, T),
+        "model_complexity": model_complexity(K, T),
     }
     found = _judged(mean, spread, len(K), qubits)
     found.metrics = metrics | found.metrics
@@ -64,20 +65,19 @@ def _judged(mean: float, spread: float, rows: int, qubits: int | None) -> Findin
     return Findings(metrics, warnings=warnings)
 
 
-def centred_alignment(K: np.ndarray, y: np.ndarray) -> float:
-    """<HKH, HLH> / (‖HKH‖ ‖HLH‖) with L = yyᵀ, in Frobenius norms."""
-    centred, y = _centred(K), y - y.mean()
-    size = np.linalg.norm(centred) * (y @ y)
-    return float(y @ centred @ y / size) if size else 0.0
+def centred_alignment(K: np.ndarray, T: np.ndarray) -> float:
+    """<HKH, HLH> / (‖HKH‖ ‖HLH‖) with L = T Tᵀ, in Frobenius norms."""
+    centred, T = _centred(K), (T - T.mean(axis=0)).reshape(len(K), -1)
+    size = np.linalg.norm(centred) * np.linalg.norm(T.T @ T)
+    return float(np.vdot(T, centred @ T) / size) if size else 0.0
 
 
-def model_complexity(K: np.ndarray, y: np.ndarray, ridge: float = RIDGE) -> float:
-    """yᵀ(K + λI)⁻¹ K (K + λI)⁻¹ y, for labels ±1 and K scaled to trace N."""
+def model_complexity(K: np.ndarray, T: np.ndarray, ridge: float = RIDGE) -> float:
+    """tᵀ(K + λI)⁻¹ K (K + λI)⁻¹ t for K scaled to trace N, as a mean over the columns t of T."""
     shifted = _trace_n(K)
     shifted[np.diag_indices(len(K))] += ridge
-    signs = np.where(y > 0, 1.0, -1.0)
-    dual = np.linalg.solve(shifted, signs)
-    return float(dual @ signs - ridge * dual @ dual)
+    dual = np.linalg.solve(shifted, T)
+    return float(np.vdot(dual, T - ridge * dual) / T.shape[1])
 
 
 def geometric_difference(classical: np.ndarray, quantum: np.ndarray, ridge: float = RIDGE) -> float:

@@ -1,15 +1,11 @@
-"""Classification metrics with percentile bootstrap intervals."""
+"""Classification metrics, for many weightings of the rows at once."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Sequence
 
 import numpy as np
 from numba import njit
 
-from qksweep.stats import METRICS
-
-RESAMPLES = 1000
-_BATCH_CELLS = 2**22
+from qksweep.stats import CLASS_METRICS
 
 
 def metrics_under(
@@ -27,51 +23,79 @@ def metrics_under(
 
 def point_metrics(y: np.ndarray, scores: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     values = metrics_under(np.ones((1, 1), np.int32), np.zeros(len(y)), y, scores, predicted)[0]
-    return dict(zip(METRICS, values.tolist(), strict=True))
+    return dict(zip(CLASS_METRICS, values.tolist(), strict=True))
 
 
-def intervals(
+def roc_aucs(positive: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    """Of each line of scores, from the ranks of the positive rows."""
+    sizes = np.count_nonzero(positive), np.count_nonzero(~positive)
+    return _ranks_above(np.sort(lines[:, positive]), np.sort(lines[:, ~positive])) / np.prod(sizes)
+
+
+@njit(cache=True, nogil=True)
+def _ranks_above(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """For sorted lines, in how many pairs the first's score is the higher. A tie counts half."""
+    wins = np.zeros(len(first))
+    for line in range(len(first)):
+        below = up_to = 0
+        for score in first[line]:
+            while below < second.shape[1] and second[line, below] < score:
+                below += 1
+            while up_to < second.shape[1] and second[line, up_to] <= score:
+                up_to += 1
+            wins[line] += (below + up_to) / 2
+    return wins
+
+
+def macro_metrics_under(
+    weights: np.ndarray,
+    units: np.ndarray,
     y: np.ndarray,
     scores: np.ndarray,
     predicted: np.ndarray,
-    seed: int,
-    groups: np.ndarray | None,
-    folds: np.ndarray | None = None,
-) -> dict[str, float]:
-    """95% bounds. Rows of one group are not independent, so groups are resampled whole.
+    names: Sequence[str],
+) -> np.ndarray:
+    """As `metrics_under`, for several classes: each against the rest, and then their mean.
 
-    With each row's number in `folds`, they are bounds of the mean over the folds.
+    As in scikit-learn, a class that no row has is left out, though it counts in F1 if it is called.
     """
-    units = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    parts = [slice(None)] if folds is None else [folds == fold for fold in np.unique(folds)]
-
-    def mean_under(weights: np.ndarray) -> np.ndarray:
-        each = [metrics_under(weights, units[p], y[p], scores[p], predicted[p]) for p in parts]
+    units, classes = units.astype(np.int64), scores.shape[1]
+    of_calls = _weighted_calls(
+        weights, units, y.astype(np.int64), predicted.astype(np.int64), classes
+    )
+    values = dict(zip(CLASS_METRICS[2:], of_calls.T, strict=True))
+    if not values.keys() >= set(names):
+        each = [metrics_under(weights, units, y == c, scores[:, c], y) for c in range(classes)]
         with np.errstate(invalid="ignore"):
-            mean: np.ndarray = np.nansum(each, axis=0) / np.isfinite(each).sum(axis=0)
-        return mean
-
-    samples = np.concatenate([*map(mean_under, resample_counts(int(units.max()) + 1, seed))])
-    low, high = np.percentile(samples[~np.isnan(samples[:, 0])], [2.5, 97.5], axis=0).tolist()
-    bounds = {f"{name}_ci_low": value for name, value in zip(METRICS, low, strict=True)}
-    return bounds | {f"{name}_ci_high": value for name, value in zip(METRICS, high, strict=True)}
+            means = np.nansum(each, axis=0) / np.isfinite(each).sum(axis=0)
+        values |= {"roc_auc": means[:, 0], "pr_auc": means[:, 1]}
+    return np.column_stack([values[name] for name in names])
 
 
-def resample_counts(n: int, seed: int) -> Iterator[np.ndarray]:
-    """How often each of n items is drawn by successive `integers(0, n, n)`, in batches."""
-    return iter(_small_counts(n, seed)) if n * RESAMPLES <= _BATCH_CELLS else _draw(n, seed)
-
-
-@lru_cache(4)
-def _small_counts(n: int, seed: int) -> list[np.ndarray]:
-    return list(_draw(n, seed))
-
-
-def _draw(n: int, seed: int) -> Iterator[np.ndarray]:
-    rng, step = np.random.default_rng(seed), max(_BATCH_CELLS // n, 1)
-    for done in range(0, RESAMPLES, step):
-        draws = rng.integers(0, n, (min(step, RESAMPLES - done), n))
-        yield np.array([np.bincount(row, minlength=n) for row in draws], np.int32)
+@njit(cache=True, nogil=True)
+def _weighted_calls(
+    weights: np.ndarray, units: np.ndarray, y: np.ndarray, called: np.ndarray, classes: int
+) -> np.ndarray:
+    """Accuracy, balanced accuracy and macro F1."""
+    out = np.full((len(weights), 3), np.nan)
+    for sample in range(len(weights)):
+        rows, calls, hits = np.zeros(classes), np.zeros(classes), np.zeros(classes)
+        for i in range(len(y)):
+            weight = weights[sample, units[i]]
+            rows[y[i]] += weight
+            calls[called[i]] += weight
+            hits[y[i]] += weight * (y[i] == called[i])
+        all_rows = all_hits = recall = present = f1 = seen = 0.0
+        for c in range(classes):
+            all_rows, all_hits = all_rows + rows[c], all_hits + hits[c]
+            if rows[c]:
+                recall, present = recall + hits[c] / rows[c], present + 1
+            if rows[c] + calls[c]:
+                f1, seen = f1 + 2 * hits[c] / (rows[c] + calls[c]), seen + 1
+        if present > 1:
+            out[sample, 0], out[sample, 1] = all_hits / all_rows, recall / present
+            out[sample, 2] = f1 / seen
+    return out
 
 
 @njit(cache=True, nogil=True)

@@ -7,7 +7,6 @@ from scipy.special import ndtri, stdtrit
 
 ALPHA = 0.05
 POWER = 0.8
-MARGIN = 0.02  # a smaller difference in a score is taken not to matter
 
 
 def mean_interval(values: np.ndarray) -> tuple[float, float, float, float]:
@@ -35,7 +34,13 @@ class Difference:
 
 
 def paired_difference(
-    by_split: np.ndarray, resampled: np.ndarray, test_share: float, units: int, comparisons: int = 1
+    by_split: np.ndarray,
+    resampled: np.ndarray,
+    test_share: float,
+    units: int,
+    comparisons: int = 1,
+    scale: float = 1.0,
+    span: float = 1.0,
 ) -> Difference:
     """The mean difference, with the wider of two intervals at the Bonferroni level.
 
@@ -49,17 +54,19 @@ def paired_difference(
         resampled: The mean difference in each bootstrap resample.
         units: Distinct test rows, or groups. Even with no disagreement among them, 3/units could
             hide (the rule of three), so no interval is narrower.
+        scale: The metric's unit, which that floor is a share of.
+        span: The largest difference that the metric allows.
     """
     level, splits = 1 - ALPHA / 2 / comparisons, len(by_split)
     errors = [(float(np.nanstd(resampled, ddof=1)), ndtri(level), ndtri(POWER))]
     if splits > 1:
         variance = (1 / splits + test_share / (1 - test_share)) * np.var(by_split, ddof=1)
         errors.append((variance**0.5, stdtrit(splits - 1, level), stdtrit(splits - 1, POWER)))
-    half = max(3 / units, *(error * quantile for error, quantile, _ in errors))
+    half = max(3 * scale / units, *(error * quantile for error, quantile, _ in errors))
     detectable = max(half, *(error * (quantile + power) for error, quantile, power in errors))
     mean = float(np.mean(by_split))
-    low, high = np.clip([mean - half, mean + half], -1, 1).tolist()  # scores lie between 0 and 1
-    return Difference(mean, low, high, min(float(detectable), 1.0), comparisons)
+    low, high = np.clip([mean - half, mean + half], -span, span).tolist()
+    return Difference(mean, low, high, min(float(detectable), span), comparisons)
 
 
 def beats(lead: float, resampled: np.ndarray) -> bool:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from qksweep.spec.text import param_text
 from qksweep.tables.tuning import SEEDS
+from qksweep.tasks import task_named
 from qksweep.tracking.record import COMMIT, Record
 
 Row = dict[str, Any]
@@ -71,8 +72,8 @@ def title(records: Sequence[Record], by: Sequence[str] = ()) -> str:
         protocol += " with PCA"
     if first.params.get("protocol.impute_on") == "all":
         protocol += " (leaks: imputes from all rows)"
-    rows = {(r.metrics["test_size"], round(r.metrics["test_positive_rate"], 3)) for r in records}
-    sizes = [f"{size:,.0f} test rows, {rate:.1%} positive" for size, rate in rows if len(rows) == 1]
+    rows = {task_named(r.meaning.task).test_rows(r.metrics) for r in records}
+    sizes = rows if len(rows) == 1 else ()
     seed = distinct(records, "seed")
     keys = ["seed", *(k for k in SEEDS if distinct(records, k) not in (seed, [])), *by]
     settings = [

@@ -3,7 +3,7 @@
 import json
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,8 @@ from qksweep.content import grouped
 from qksweep.spec.text import param_text
 from qksweep.tables.frames import Row
 from qksweep.tables.tuning import SEEDS
-from qksweep.tracking.record import COMMIT, with_interval
+from qksweep.tasks import metric_in
+from qksweep.tracking.record import COMMIT
 
 FORMATS = ("table", "markdown", "csv", "json", "latex")
 
@@ -74,6 +75,21 @@ def _rows(frame: pd.DataFrame) -> list[Row]:
     return rows
 
 
+def with_interval(row: Mapping[str, Any], name: str) -> str:
+    value, low, high = (_number(row, name, row[name + end]) for end in ("", "_ci_low", "_ci_high"))
+    return f"{value} [{low}, {high}]"
+
+
+def _number(row: Mapping[str, Any], name: str, value: float) -> str:
+    """Scores and their differences are written as their metric is."""
+    if name.startswith(_SHORT):
+        return f"{value:.4g}"
+    if name == "predicted":
+        return f"{value:.6g}"
+    metric = metric_in(name) or metric_in(row.get("metric") or "")
+    return metric.text(value) if metric else f"{value:.3f}"
+
+
 def _cell(row: Row, name: str) -> str:
     value = row[name]
     if value is None:
@@ -83,15 +99,10 @@ def _cell(row: Row, name: str) -> str:
     if row.get(f"{name}_ci_low") is not None:
         return with_interval(row, name)
     if name.startswith("cv_") and row.get(f"{name}_std") is not None:
-        return f"{value:.3f} ± {row[f'{name}_std']:.3f}"
+        return f"{_number(row, name, value)} ± {_number(row, name, row[f'{name}_std'])}"
     if isinstance(value, float):
-        whole = value.is_integer() and abs(value) > 1
         return (
-            f"{value:.0f}"
-            if whole
-            else f"{value:.4g}"
-            if name.startswith(_SHORT)
-            else f"{value:.3f}"
+            f"{value:.0f}" if value.is_integer() and abs(value) > 1 else _number(row, name, value)
         )
     if isinstance(value, dict):
         return ", ".join(f"{key}: {param_text(each)}" for key, each in value.items())

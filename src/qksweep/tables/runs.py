@@ -13,6 +13,7 @@ from qksweep.tables.frames import Row, as_frame, data_title, distinct, run_row, 
 from qksweep.tables.likeness import ClassicalKernels
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import SEEDS, Tuning, metric_for, tuned_values, tunings_of
+from qksweep.tasks import METRICS
 from qksweep.tracking.record import Record
 
 
@@ -30,7 +31,8 @@ def runs_table(
     for row in rows:
         row["group"] = f"data {data_title(row)}"
     shown = ["run_id", "status", "name", "seed", "offdiag_mean"]
-    shown += [f"val_{metric_for(records, metric)}"] if records else []
+    kinds = grouped(records, lambda run: (run.meaning.task, run.meaning.metric)).values()
+    shown += [f"val_{metric_for(alike, metric)}" for alike in kinds]
     return as_frame(rows, [*shown, *_checked(show, records), "kernel_flag", "error"], [])
 
 
@@ -126,8 +128,8 @@ def _tuning_rows(tuning: Tuning, likeness: Row, every_scale: bool) -> Iterator[R
         if chosen or (run.params.get("scale") == 1 and run in tuning.runs):
             yield row
         elif every_scale:
-            hidden = [key for key in run.metrics if key.startswith("test_")]
-            yield row | dict.fromkeys(set(hidden) - {"test_size", "test_positive_rate"})
+            scores = tuple(f"test_{name}" for name in METRICS)
+            yield row | {key: None for key in run.metrics if key.startswith(scores)}
 
 
 def _checked(names: Sequence[str], records: list[Record]) -> list[str]:

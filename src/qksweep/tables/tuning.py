@@ -9,7 +9,7 @@ from qksweep.content import digest, grouped
 from qksweep.errors import unknown
 from qksweep.spec.choice import DIGITS, choose, sortable
 from qksweep.spec.text import override, param_text, param_value
-from qksweep.stats import METRICS
+from qksweep.tasks import METRICS, task_named
 from qksweep.tracking.record import Record
 
 SEEDS = ("seeds.split", "seeds.subsample", "fold", "seeds.model", "seeds.shots")
@@ -43,7 +43,13 @@ class Tuning:
         return [distinct[setting][0] for setting in sorted(distinct)]
 
     def validation(self, run: Record) -> float:
-        return round(run.metrics[f"val_{self.metric}"], DIGITS)
+        """Higher is better, so an error counts negative."""
+        return round(METRICS[self.metric].sign * run.metrics[f"val_{self.metric}"], DIGITS)
+
+    @property
+    def unit(self) -> float:
+        """What a fixed tolerance on its scores is a share of."""
+        return METRICS[self.metric].unit([self.chosen.metrics])
 
     def _best(self, runs: list[Record]) -> Record:
         settings = [tuned_values(run, self.tuned) for run in runs]
@@ -93,8 +99,10 @@ def tunings_of(records: list[Record], metric: str | None, tuned: Collection[str]
 
 def metric_for(records: Sequence[Record], metric: str | None) -> str:
     name = (metric or records[0].meaning.metric).removeprefix("val_")
-    if name not in METRICS:
-        raise unknown("metric (choices are always made on validation rows)", metric, METRICS)
+    task = task_named(records[0].meaning.task)
+    if name not in task.metrics:
+        what = f"metric for the {task.name} target of {records[0].meaning.data_name}"
+        raise unknown(f"{what} (choices are always made on validation rows)", metric, task.metrics)
     return name
 
 

@@ -15,6 +15,7 @@ from qksweep.tables import notes
 from qksweep.tables.frames import Row, as_frame, pooled_row, title
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import SEEDS, Tuning, labels_of, tunings_of
+from qksweep.tasks import METRICS
 
 USABLE_LOSS = 0.02
 
@@ -57,8 +58,11 @@ def _across_seeds(tunings: list[Tuning], name: str) -> Row:
         and len({frozenset(t.chosen.rows for t in each) for each in folds}) == 1
     ):
         spread = low = high = np.nan  # these seeds changed nothing, so they show nothing
-    row = {"n_seeds": len(folds), name: mean, f"{name}_std": spread, "bootstrap": mean}
-    row |= {f"{name}_ci_low": np.clip(low, 0, 1), f"{name}_ci_high": np.clip(high, 0, 1)}
+    row: Row = {"n_seeds": len(folds), "metric": name}
+    row |= {name: mean, f"{name}_std": spread, "bootstrap": mean}
+    metric = METRICS[tunings[0].metric]
+    low, high = np.clip([low, high], metric.lowest, metric.highest)
+    row |= {f"{name}_ci_low": low, f"{name}_ci_high": high}
     if "fold" in chosen[0].params:
         row["n_folds"] = max(map(len, folds))
     for bound in ("_ci_low", "_ci_high"):
@@ -152,7 +156,7 @@ def largest_usable_scale(tuning: Tuning) -> float:
         for scale, run in tuning.curve.items()
         if scale >= best_scale(tuning)
     ]
-    floor = curve[0][1] - USABLE_LOSS
+    floor = curve[0][1] - USABLE_LOSS * tuning.unit
     last = max(i for i, (_, score) in enumerate(curve) if score >= floor)
     (x0, y0), (x1, y1) = curve[last], curve[min(last + 1, len(curve) - 1)]
     return float(np.exp(np.interp(floor, [y1, y0], [x1, x0])))

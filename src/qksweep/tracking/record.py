@@ -109,10 +109,6 @@ def given_groups(config: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def with_interval(values: Mapping[str, Any], key: str) -> str:
-    return f"{values[key]:.3f} [{values[key + '_ci_low']:.3f}, {values[key + '_ci_high']:.3f}]"
-
-
 def pack_kernel(K: np.ndarray) -> bytes:
     """The first rows of a training kernel.
 

@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from qksweep.errors import InputError
-from qksweep.stats.paired import MARGIN
 from qksweep.tables import notes
 from qksweep.tables.frames import Row, as_frame
 from qksweep.tables.study import Study
@@ -26,7 +25,7 @@ class Unfair(InputError):
 def compare(
     study: str | None = None,
     metric: str | None = None,
-    margin: float = MARGIN,
+    margin: float | None = None,
     pair: Sequence[str] = (),
     tuned: Sequence[str] = (),
     **filters: Any,
@@ -40,9 +39,7 @@ def compare(
     return pair_table(loaded, metric, pair) if pair else verdict_table(loaded, metric, margin)
 
 
-def verdict_table(study: Study, metric: str | None, margin: float = MARGIN) -> pd.DataFrame:
-    if not 0 < margin < 1:
-        raise InputError(f"The margin must lie between 0 and 1, not {margin}.")
+def verdict_table(study: Study, metric: str | None, margin: float | None = None) -> pd.DataFrame:
     remarks = list(notes.about_study(study))
     for records in study.contexts():
         remarks += notes.about_tunings(tunings_of(records, metric, study.tuned))

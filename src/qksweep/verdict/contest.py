@@ -3,16 +3,15 @@
 from functools import cached_property
 
 from qksweep.tables.study import Study
+from qksweep.tasks import METRICS
 from qksweep.verdict import rules
 from qksweep.verdict.field import Entrant, Field, fields_of
 from qksweep.verdict.remedy import Remedy
 from qksweep.verdict.scores import Paired, Scoreboard, Side
 
-MIN_TEST_ROWS = 15  # of each class; with fewer, the bootstrap cannot be trusted
-
 _MEANING = {
-    "better": "The quantum side scores higher than the tuned classical rivals.",
-    "worse": "The quantum side scores lower than the tuned classical rivals.",
+    "better": "The quantum side does better than the tuned classical rivals.",
+    "worse": "The quantum side does worse than the tuned classical rivals.",
     "equivalent": "The two sides differ by less than the margin of {margin:g}.",
     "inconclusive": "No quantum benefit is shown, but a difference of {margin:g} is not ruled out.",
 }
@@ -21,9 +20,12 @@ _MEANING = {
 class Contest:
     """`contests` is how many the study has. Every interval is corrected for that number."""
 
-    def __init__(self, study: Study, field: Field, margin: float, contests: int) -> None:
-        self.study, self.field, self.margin, self.contests = study, field, margin, contests
+    def __init__(self, study: Study, field: Field, margin: float | None, contests: int) -> None:
+        self.study, self.field, self.contests = study, field, contests
         self.board = Scoreboard(study, field.entrants)
+        self.margin = METRICS[self.board.metric].margin(
+            margin, (r.metrics for r in self.board.runs)
+        )
 
     @cached_property
     def verdict(self) -> tuple[str, str]:
@@ -31,9 +33,8 @@ class Contest:
         if doubt := self._doubt(self.overall):
             return "inconclusive", doubt
         if reasons := self._withheld(self._suggested, self.field.quantum, self.field.rivals):
-            lead = "higher" if self._suggested == "better" else "lower"
             because = "; and ".join(reasons)
-            return "inconclusive", f"The quantum side scores {lead}, but {because}."
+            return "inconclusive", f"The quantum side scores {self._suggested}, but {because}."
         return self._suggested, _MEANING[self._suggested].format(margin=self.margin)
 
     def verdict_on(self, quantum: list[Entrant], rivals: list[Entrant], paired: Paired) -> str:
@@ -73,9 +74,7 @@ class Contest:
             return f"Neither side beats a constant guess on {self.board.metric}."
         if all(entrant.tried == 1 for entrant in self.field.entrants):
             return "Neither side was tuned: sweep over scale."
-        if (rows := self.board.rarer_class) < MIN_TEST_ROWS:
-            return f"One class has only {rows} test rows, of {MIN_TEST_ROWS} needed."
-        return ""
+        return self.board.too_few
 
     def _withheld(self, verdict: str, quantum: list[Entrant], rivals: list[Entrant]) -> list[str]:
         """Why `verdict` cannot stand, though the interval gives it."""

@@ -12,12 +12,12 @@ from qksweep.content import grouped
 from qksweep.errors import InputError
 from qksweep.pricing import FREE_PLAN_SECONDS, qpu_seconds
 from qksweep.stats.kernels import correlation, effective_rank, spectrum
-from qksweep.stats.paired import MARGIN
 from qksweep.tables import notes
 from qksweep.tables.frames import Row, as_frame, pooled_row, title
 from qksweep.tables.likeness import ClassicalKernels
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import Tuning, tunings_of
+from qksweep.tasks import METRICS
 from qksweep.tracking.record import Record
 from qksweep.verdict.conditions import Conditions, conditions_of, name_of
 from qksweep.verdict.feasibility_words import sentences
@@ -35,7 +35,7 @@ _SHOWN = (
 
 
 def feasibility(
-    study: str | None = None, metric: str | None = None, margin: float = MARGIN, **filters: Any
+    study: str | None = None, metric: str | None = None, margin: float | None = None, **filters: Any
 ) -> pd.DataFrame:
     """Each fidelity kernel under shots and device noise, and beside its classical stand-in.
 
@@ -51,9 +51,7 @@ def feasibility(
     return table
 
 
-def feasibility_table(study: Study, metric: str | None, margin: float) -> pd.DataFrame:
-    if not 0 < margin < 1:
-        raise InputError(f"The margin must lie between 0 and 1, not {margin}.")
+def feasibility_table(study: Study, metric: str | None, margin: float | None) -> pd.DataFrame:
     rows, shown, remarks = [], [], list(notes.about_study(study))
     for records in study.contexts():
         tunings = tunings_of(records, metric, study.tuned)
@@ -65,11 +63,16 @@ def feasibility_table(study: Study, metric: str | None, margin: float) -> pd.Dat
     return as_frame(rows, shown, [*remarks, *answers])
 
 
-def answers_of(study: Study, tunings: list[Tuning], margin: float) -> list[list[Row]]:
+def answers_of(study: Study, tunings: list[Tuning], margin: float | None) -> list[list[Row]]:
     """The rows of each map in one context. The first is the exact kernel's."""
     kernels = [each for each in conditions_of(tunings) if each.others]
     peers = grouped(tunings, lambda each: _place(each.chosen))
+    margin = margin_of(tunings, margin)
     return [list(_rows(study, kernel, peers, margin, len(kernels))) for kernel in kernels]
+
+
+def margin_of(tunings: list[Tuning], asked: float | None) -> float:
+    return METRICS[tunings[0].metric].margin(asked, (each.chosen.metrics for each in tunings))
 
 
 def _rows(
@@ -85,7 +88,9 @@ def _rows(
     surrogate = [_row(kernel.surrogates)] if kernel.surrogates else []
 
     def suffices(row: Row) -> bool:
-        return bool(row[f"val_{metric}"] >= exact[f"val_{metric}"] - margin)
+        return bool(
+            METRICS[metric].sign * (exact[f"val_{metric}"] - row[f"val_{metric}"]) <= margin
+        )
 
     # A lucky count below one that fails is not enough.
     if sufficient := list(takewhile(suffices, reversed(sampled))):
@@ -136,7 +141,10 @@ def _evidence(study: Study, kernel: Conditions, maps: int) -> Row:
     ]
     board, (exact, *twins) = Scoreboard(study, entrants), (Side.of([each]) for each in entrants)
     row: Row = {"beats_guess": board.paired(exact, exact).informative}
-    return row | (difference_columns(board.paired(exact, twins[0], maps)) if twins else {})
+    if twins:
+        paired = board.paired(exact, twins[0], maps)
+        row |= difference_columns(paired) | {"beats_surrogate": paired.difference.low > 0}
+    return row
 
 
 def _price(tunings: list[Tuning], shots: int) -> float:

@@ -2,6 +2,7 @@
 
 from qksweep.pricing import FREE_PLAN_SECONDS
 from qksweep.tables.frames import Row
+from qksweep.tasks import METRICS
 
 SAME_KERNEL = 0.99  # a correlation from which two kernels are one for any practical purpose
 
@@ -14,16 +15,16 @@ def sentences(
     metric: str,
     margin: float,
 ) -> str:
-    test = f"test_{metric}"
-    hardware = [f"The {exact['label']} kernel has an exact test {metric} of {exact[test]:.3f}"]
+    test, text = f"test_{metric}", METRICS[metric].text
+    hardware = [f"The {exact['label']} kernel has an exact test {metric} of {text(exact[test])}"]
     if not exact["beats_guess"]:
         hardware[0] += ", which is not shown to beat a constant guess, so there is little to keep"
     elif sampled:
         hardware.append(_shots(exact, sampled[-1]["shots"], margin))
     if on_devices:
-        scores = " and ".join(f"{row[test]:.3f} ({row['condition']})" for row in on_devices)
+        scores = " and ".join(f"{text(row[test])} ({row['condition']})" for row in on_devices)
         hardware.append(f"under device noise it scores {scores}")
-    return f"{'; '.join(hardware)}. {_classical(exact, surrogate, test)}."
+    return f"{'; '.join(hardware)}. {_classical(exact, surrogate, metric)}."
 
 
 def _shots(exact: Row, most: int, margin: float) -> str:
@@ -40,7 +41,7 @@ def _shots(exact: Row, most: int, margin: float) -> str:
     )
 
 
-def _classical(exact: Row, surrogate: list[Row], test: str) -> str:
+def _classical(exact: Row, surrogate: list[Row], metric: str) -> str:
     facts = [f"the kernel's effective rank is {exact['effective_rank']:.1f}"]
     if "geometric_difference" in exact:
         facts.append(
@@ -50,12 +51,13 @@ def _classical(exact: Row, surrogate: list[Row], test: str) -> str:
         )
     if not surrogate:
         return f"It has no surrogate_svm run at its scale to compare with; {' and '.join(facts)}"
-    score, alike = surrogate[0][test], exact["surrogate_correlation"]
-    if exact["beats_guess"] and exact["difference_ci_low"] > 0:
+    score = METRICS[metric].text(surrogate[0][f"test_{metric}"])
+    alike = exact["surrogate_correlation"]
+    if exact["beats_guess"] and exact["beats_surrogate"]:
         opening = "It does better than its classical surrogate"
     elif alike >= SAME_KERNEL:
         opening = "It is a classical kernel in disguise"
     else:
         opening = "It differs from its classical surrogate, but is not shown to gain by that"
-    facts.insert(0, f"the surrogate scores {score:.3f} and correlates {alike:.3f} with it")
+    facts.insert(0, f"the surrogate scores {score} and correlates {alike:.3f} with it")
     return f"{opening}: {', '.join(facts[:-1])}, and {facts[-1]}"

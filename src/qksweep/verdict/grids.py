@@ -16,6 +16,7 @@ STEP = 2  # the gain is measured over at least this factor, so a fine grid canno
 # How far a grid of a built-in model can go. What a user's own options allow is not known.
 HIGHEST = {"scale": 1e6, "C": 1e9, "model.learning_rate": 1, "model.trees": 10_000}
 HIGHEST |= {"model.depth": 1000, "model.degree": 1000, "model.rounds": 10_000}
+HIGHEST |= {"model.units": 10_000, "model.decay": 1e6}
 
 
 @dataclass(frozen=True)
@@ -77,13 +78,13 @@ def rising_edges(entrant: Entrant, tuned: Collection[str]) -> list[Edge]:
 
 
 def _profile(entrant: Entrant, setting: str, tuned: Collection[str]) -> dict[float, float]:
-    """For each value that every split tried, the mean of the best validation scores there."""
+    """For each value that every split tried, the mean of the best validation scores, in units."""
     best: dict[float, list[float]] = {}
     for tuning in entrant.tunings:
         by_value = grouped(tuning.tried, lambda run: _number(tuned_values(run, tuned).get(setting)))
         for value, runs in by_value.items():
             if value is not None:
-                best.setdefault(value, []).append(max(map(tuning.validation, runs)))
+                best.setdefault(value, []).append(max(map(tuning.validation, runs)) / tuning.unit)
     everywhere = len(entrant.tunings)
     return {v: float(np.mean(scores)) for v, scores in best.items() if len(scores) == everywhere}
 

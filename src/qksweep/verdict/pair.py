@@ -11,6 +11,7 @@ from qksweep.tables import notes
 from qksweep.tables.frames import Row, as_frame, pooled_row, title
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import model_of, tunings_of
+from qksweep.tasks import Metric
 from qksweep.tracking.record import Record
 from qksweep.verdict.field import Entrant, entrants_of, split_names, split_of, tuned_in_verdicts
 from qksweep.verdict.scores import Paired, Scoreboard, Side
@@ -50,27 +51,30 @@ def pair_table(study: Study, metric: str | None, pair: Sequence[str]) -> pd.Data
 
 
 def difference_columns(paired: Paired) -> Row:
-    found = paired.difference
+    """The first side's score minus the second's, so that for an error, below 0 is better."""
+    found, sign = paired.difference, paired.metric.sign
+    low, high = sorted([sign * found.low, sign * found.high])
     return {
-        "difference": found.mean,
-        "difference_ci_low": found.low,
-        "difference_ci_high": found.high,
+        "difference": sign * found.mean,
+        "difference_ci_low": low,
+        "difference_ci_high": high,
         "detectable": found.detectable,
         "comparisons": found.comparisons,
         "n_splits": paired.splits,
     }
 
 
+def difference_text(row: Row, metric: Metric) -> str:
+    mean, low, high = (
+        metric.text(row[f"difference{end}"], "+") for end in ("", "_ci_low", "_ci_high")
+    )
+    return f"{mean} [{low}, {high}]{' (lower is better)' if metric.is_error else ''}"
+
+
 def _row(study: Study, entrants: list[Entrant], names: Sequence[str]) -> Row:
     board, sides = Scoreboard(study, entrants), [Side.of([each]) for each in entrants]
     paired = board.paired(sides[0], sides[1])
-    found = paired.difference
-    conclusion = (
-        f"Paired difference in test {board.metric}, {names[0]} minus {names[1]}: {found.mean:+.3f} "
-        f"[{found.low:+.3f}, {found.high:+.3f}], on {counted(paired.splits, 'split')}. They chose "
-        f"among {entrants[0].tried} and {counted(entrants[1].tried, 'setting')}."
-    )
-    return {
+    row = {
         "group": title(board.runs),
         "first": names[0],
         "second": names[1],
@@ -78,8 +82,13 @@ def _row(study: Study, entrants: list[Entrant], names: Sequence[str]) -> Row:
         "first_score": paired.scores[0],
         "second_score": paired.scores[1],
         **difference_columns(paired),
-        "conclusion": conclusion,
-    } | pooled_row([run for side in sides for run in side.all_runs])
+    }
+    row["conclusion"] = (
+        f"Paired difference in test {board.metric}, {names[0]} minus {names[1]}: "
+        f"{difference_text(row, paired.metric)}, on {counted(paired.splits, 'split')}. "
+        f"They chose among {entrants[0].tried} and {counted(entrants[1].tried, 'setting')}."
+    )
+    return row | pooled_row([run for side in sides for run in side.all_runs])
 
 
 def _named(study: Study, runs: list[Record], name: str, metric: str | None) -> Entrant | None:

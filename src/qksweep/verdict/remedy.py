@@ -102,7 +102,7 @@ class Remedy:
     def _c_rule(self) -> str:
         """The rule by which some model chose C, if any did."""
         runs = (run for runs in self.field.runs.values() for run in runs.values())
-        penalties = ("cv_auc" if "C" in r.meaning.search else r.params.get("C") for r in runs)
+        penalties = ("auto" if "C" in r.meaning.search else r.params.get("C") for r in runs)
         return min((rule for rule in penalties if isinstance(rule, str)), default="")
 
     @property

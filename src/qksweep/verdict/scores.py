@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from qksweep.content import grouped
+from qksweep.stats.bootstrap import resample_counts
 from qksweep.stats.paired import Difference, beats, paired_difference
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import Tuning
-from qksweep.tasks import task_named
+from qksweep.tasks import METRICS, Metric, Scored, task_named
 from qksweep.tracking.record import Record
 from qksweep.verdict.field import Entrant, Split
 
@@ -44,6 +45,9 @@ class Side:
 
 @dataclass(frozen=True)
 class Paired:
+    """`difference` is the first side's lead: it is above 0 where that side is the better."""
+
+    metric: Metric
     scores: tuple[float, float]
     difference: Difference
     splits: int
@@ -54,21 +58,18 @@ class Scoreboard:
     """Each run's test score, and its score under one bootstrap of all the rows that are tested."""
 
     def __init__(self, study: Study, entrants: Sequence[Entrant]) -> None:
-        from qksweep.stats.metrics import resample_counts
-
         tunings = [tuning for entrant in entrants for tuning in entrant.tunings]
         self.metric, self.runs = tunings[0].metric, [tuning.chosen for tuning in tunings]
         task = task_named(self.runs[0].meaning.task)
         tables = {run: study.predictions(run) for run in self.runs}
         tested = pd.concat(tables.values()).drop_duplicates(["group", "label"])
         self.units = np.unique(tested["group"])
-        self.rarer_class = int(tested["label"].value_counts().min())
+        self.too_few = task.too_few(tested["group"].to_numpy(), tested["label"].to_numpy())
 
         answers: dict[Record | str, tuple] = {}
         for run, table in tables.items():
             units, y = np.searchsorted(self.units, table["group"]), table["label"].to_numpy()
-            scored = task.Scored(table["score"].to_numpy(), table["predicted"].to_numpy())
-            answers[run] = units, y, scored
+            answers[run] = units, y, Scored.from_table(table)
             if (rows := run.tags["test_hash"]) not in answers:  # these rows' constant guess
                 answers[rows] = units, y, task.constant_guess(self.metric, y)
 
@@ -76,12 +77,12 @@ class Scoreboard:
         parts: dict[Record | str, list] = {
             key: [[key.metrics[f"test_{self.metric}"]]]
             if isinstance(key, Record)
-            else [[task.measure(*answer[1:])[self.metric]]]
+            else [[task.score(self.metric, *answer[1:])]]
             for key, answer in answers.items()
         }
         for weights in resample_counts(len(self.units), seed=0):
             for key, answer in answers.items():
-                parts[key].append(task.resampled(self.metric, weights, *answer))
+                parts[key].append(task.under(weights, *answer, self.metric)[:, 0])
         self._scores = {key: np.concatenate(values) for key, values in parts.items()}
 
     def paired(self, first: Side, second: Side, comparisons: int = 1) -> Paired:
@@ -90,12 +91,15 @@ class Scoreboard:
         ours, theirs = (self._by_rows(side, same_rows) for side in (first, second))
         guess = np.array([self._scores[test_hash] for *_, test_hash in same_rows])
         share = np.mean([r.metrics["test_size"] / int(r.tags["data_rows"]) for r in self.runs])
-        gap = ours - theirs
+        metric = METRICS[self.metric]
+        gap, unit = metric.sign * (ours - theirs), metric.unit(run.metrics for run in self.runs)
+        resampled, units = gap[:, 1:].mean(axis=0), len(self.units)
         found = paired_difference(
-            gap[:, 0], gap[:, 1:].mean(axis=0), float(share), len(self.units), comparisons
+            gap[:, 0], resampled, float(share), units, comparisons, unit, metric.span
         )
-        leads = [(side - guess).mean(axis=0) for side in (ours, theirs)]
+        leads = [metric.sign * (side - guess).mean(axis=0) for side in (ours, theirs)]
         return Paired(
+            metric,
             (float(ours[:, 0].mean()), float(theirs[:, 0].mean())),
             found,
             len(same_rows),

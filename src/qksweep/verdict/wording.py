@@ -14,7 +14,7 @@ from qksweep.tracking.record import Record
 from qksweep.verdict import rules
 from qksweep.verdict.contest import Contest
 from qksweep.verdict.field import Entrant, Field, split_names, split_of
-from qksweep.verdict.pair import difference_columns
+from qksweep.verdict.pair import difference_columns, difference_text
 from qksweep.verdict.remedy import Remedy
 from qksweep.verdict.scores import Paired, Side
 
@@ -88,24 +88,19 @@ def _row(contest: Contest, quantum: list[Entrant], rivals: list[Entrant], paired
 def _conclusion(contest: Contest, row: Row) -> str:
     data = row["data_name"] + (" (synthetic data)" if row["synthetic"] else "")
     features = ",".join(map(str, distinct(contest.board.runs, "features"))) or "all"
+    metric = contest.overall.metric
+    detectable = metric.text(row["detectable"])
     sentences = [
         f"Verdict: {row['verdict']}. {contest.verdict[1]}",
-        f"Difference in test {contest.board.metric}: {row['difference']:+.3f} "
-        f"[{row['difference_ci_low']:+.3f}, {row['difference_ci_high']:+.3f}], on "
+        f"Difference in test {contest.board.metric}: {difference_text(row, metric)}, on "
         f"{counted(row['n_splits'], 'split')} of {data} with {features} features.",
-        f"The smallest difference that this study could detect is {row['detectable']:.3f}.",
+        f"The smallest difference that this study could detect is {detectable}.",
         f"The quantum side chose among {counted(row['quantum_settings'], 'setting')} "
         f"({', '.join(row['quantum_models'])}), and the classical side among "
         f"{row['rival_settings']} ({', '.join(row['rival_models'])}).",
     ]
     if "full_rival" in row:
-        lead = row["full_score"] - max(row["quantum_score"], row["rival_score"])
-        cost = f", so shrinking the problem has cost {lead:.3f}" if lead > contest.margin else ""
-        sentences.append(
-            f"Apart from the verdict, {row['full_rival']} on all rows and columns scores "
-            f"{row['full_score']:.3f}, against {row['quantum_score']:.3f} (quantum) and "
-            f"{row['rival_score']:.3f} (classical){cost}."
-        )
+        sentences.append(_apart(contest, row["full_rival"], row["full_score"]))
     if row.get("shots_needed", 0) > REALISTIC_SHOTS:
         needed = float(f"{row['shots_needed']:.0e}")  # one digit is all that is known
         sentences.append(
@@ -118,6 +113,17 @@ def _conclusion(contest: Contest, row: Row) -> str:
     if contest.study.filters:
         sentences.append(f"Only runs with {' and '.join(contest.study.filters)} are counted.")
     return " ".join(sentences)
+
+
+def _apart(contest: Contest, label: str, score: float) -> str:
+    metric, (quantum, classical) = contest.overall.metric, contest.overall.scores
+    lead = min(metric.sign * (score - side) for side in (quantum, classical))
+    cost = f", so shrinking the problem has cost {metric.text(lead)}"
+    return (
+        f"Apart from the verdict, {label} on all rows and columns scores {metric.text(score)}, "
+        f"against {metric.text(quantum)} (quantum) and {metric.text(classical)} (classical)"
+        f"{cost if lead > contest.margin else ''}."
+    )
 
 
 def _shots_needed(run: Record) -> float | None:

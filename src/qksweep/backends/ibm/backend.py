@@ -61,7 +61,9 @@ def ibm(
         (account, instance),
         Terms(budget, mode, wait),
     )
-    return Sampler(source.collector, depolarising_correction)
+    sampler = Sampler(source.collector, depolarising_correction)
+    sampler.spends = not fake
+    return sampler
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 from qksweep.report.figures.style import COLOURS, Drawn, Subject, grid, legend_below, log_axis
 from qksweep.tables.frames import Row
-from qksweep.verdict.feasibility import answers_of
+from qksweep.verdict.feasibility import answers_of, margin_of
 
 COLUMNS = 3
 SMALLEST_SHARE = 1e-6  # of an eigenvalue. Below it lies the rounding of a stored kernel
@@ -17,10 +17,11 @@ def feasibility(subject: Subject) -> Drawn:
     test = f"test_{subject.metric}"
     figure, (*panels, spectra) = grid(len(kernels) + 1, COLUMNS, 2.7, 2.4)
     scores = [row[test] for rows in kernels for row in rows]
+    margin, room = margin_of(subject.tunings, subject.margin), margin_of(subject.tunings, None)
     for number, (axes, rows) in enumerate(zip(panels, kernels, strict=True)):
         _scores(axes, rows, test)
         axes.set(
-            xlabel="Shots", title=rows[0]["label"], ylim=(min(scores) - 0.02, max(scores) + 0.02)
+            xlabel="Shots", title=rows[0]["label"], ylim=(min(scores) - room, max(scores) + room)
         )
         if number % COLUMNS == 0:
             axes.set_ylabel(f"Test {subject.metric_name}")
@@ -33,7 +34,7 @@ def feasibility(subject: Subject) -> Drawn:
     return figure, (
         "Test score of each map against the number of shots, with the scale tuned anew at each "
         "point. The ring marks the fewest shots whose validation score stays within "
-        f"{subject.margin:g} of the exact one. The last panel shows the eigenvalues of each "
+        f"{margin:g} of the exact one. The last panel shows the eigenvalues of each "
         "centred exact kernel: a steep drop after as many as there are features means a nearly "
         "linear model."
     )

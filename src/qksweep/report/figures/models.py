@@ -38,10 +38,11 @@ def forest(subject: Subject) -> Drawn:
         ]
         axes.set_yticks(range(len(group)), labels)
         axes.set_ylim(len(group) - 0.4, -0.6)
-        size, rate = (group[0][1].metrics[f"test_{key}"] for key in ("size", "positive_rate"))
-        axes.set_title(f"{size:,.0f} test rows, {rate:.1%} positive", loc="left")
-        if subject.metric in ("roc_auc", "balanced_accuracy"):
-            axes.axvline(0.5, color=GREY, linestyle=":", linewidth=1)
+        metrics = group[0][1].metrics
+        axes.set_title(subject.task.test_rows(metrics), loc="left")
+        chance = {"roc_auc": 0.5, "balanced_accuracy": 1 / metrics.get("test_classes", 2), "r2": 0}
+        if subject.metric in chance:
+            axes.axvline(chance[subject.metric], color=GREY, linestyle=":", linewidth=1)
     panels[-1].set_xlabel(f"Test {subject.metric_name}")
     return figure, (
         "Test scores with 95% bootstrap intervals. Open marks were not tuned. Compare only within "
@@ -64,47 +65,6 @@ def seed_spread(subject: Subject) -> Drawn:
     return figure, "One mark for each seed or outer fold, each tuned by itself. Bars are means."
 
 
-def roc_and_pr(subject: Subject) -> Drawn:
-    from sklearn.metrics import precision_recall_curve, roc_curve
-
-    figure, (roc, pr) = grid(2, 2, 3.5, 3.2)
-    for tuning in subject.panels:
-        table = subject.study.predictions(tuning.chosen)
-        style = subject.look(tuning.label) | {"marker": ""}
-        roc.plot(
-            *roc_curve(table["label"], table["score"])[:2],
-            **style,
-            lw=1.1,
-            label=with_scale(tuning),
-        )
-        precision, recall, _ = precision_recall_curve(table["label"], table["score"])
-        pr.step(recall, precision, where="post", **style, lw=1.1)
-    roc.plot([0, 1], [0, 1], ":", color=GREY, lw=1)
-    pr.axhline(table["label"].mean(), linestyle=":", color=GREY, lw=1)
-    roc.set(xlabel="False positive rate", ylabel="True positive rate")
-    pr.set(xlabel="Recall", ylabel="Precision", ylim=(0, 1.03))
-    legend_below(figure)
-    return (
-        figure,
-        f"ROC and precision-recall curves on the test rows; dotted is chance. {subject.seed_note}",
-    )
-
-
-def confusion(subject: Subject) -> Drawn:
-    figure, panels = grid(len(subject.panels), 5, 1.7, 1.9)
-    for axes, tuning in zip(panels, subject.panels, strict=True):
-        table = subject.study.predictions(tuning.chosen)
-        counts = np.bincount(2 * table["label"] + table["predicted"], minlength=4).reshape(2, 2)
-        shares = counts / counts.sum(axis=1, keepdims=True)
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-        for (i, j), count in np.ndenumerate(counts):
-            colour = "white" if shares[i, j] > 0.6 else "black"
-            axes.text(j, i, f"{count:,}", ha="center", va="center", color=colour)
-        axes.set(xticks=[0, 1], yticks=[0, 1], xlabel="Predicted", ylabel="True")
-        axes.set_title(textwrap.fill(with_scale(tuning), 20), fontsize=8)
-    return figure, f"Test rows, at each run's own threshold. {subject.seed_note}"
-
-
 def kernels(subject: Subject) -> Drawn:
     tunings = [tuning for tuning in subject.panels if "offdiag_mean" in tuning.chosen.metrics]
     shown = [(tuning, tuning.chosen) for tuning in tunings]
@@ -121,8 +81,9 @@ def kernels(subject: Subject) -> Drawn:
         order = np.argsort(labels[: len(K)], kind="stable")
         low, high = np.percentile(K[np.triu_indices(len(K), 1)], [1, 99])
         image = axes.imshow(K[np.ix_(order, order)], vmin=low, vmax=high, interpolation="nearest")
-        for line in (axes.axhline, axes.axvline):
-            line((labels[: len(K)] == 0).sum() - 0.5, color="white", linewidth=0.6)
+        for border in np.flatnonzero(np.diff(subject.task.strata(labels[order]))) + 0.5:
+            for line in (axes.axhline, axes.axvline):
+                line(border, color="white", linewidth=0.6)
         bar = figure.colorbar(image, shrink=0.8, ticks=[low, high])
         digits = int(np.clip(2 - np.log10((high - low) / (abs(high) or 1) + 1e-9), 2, 8))
         bar.ax.set_yticklabels([f"{value:.{digits}g}" for value in (low, high)], fontsize=7)
@@ -131,7 +92,7 @@ def kernels(subject: Subject) -> Drawn:
             textwrap.fill(f"{tuning.label}, scale {run.params.get('scale', 1):g}", 26), fontsize=8
         )
     return figure, (
-        f"Training kernels on {len(K)} rows, negative class first. Each has its own colour range, "
+        f"Training kernels on {len(K)} rows, sorted by target. Each has its own colour range, "
         f"from the 1st to the 99th percentile of its off-diagonal entries. {subject.seed_note}"
     )
 

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from qksweep.content import grouped
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import Tuning
+from qksweep.tasks import METRICS, Task, task_named
 
 STYLE: Any = {
     "font.size": 9,
@@ -30,7 +31,6 @@ COLOURS = (
 )
 GREY = "#777777"
 MAX_MODELS = len(COLOURS)
-_NAMES = {"roc_auc": "ROC-AUC", "pr_auc": "PR-AUC", "f1": "F1"}
 
 Drawn = tuple[Figure, str] | None  # the figure and its caption
 
@@ -41,7 +41,7 @@ class Subject:
 
     study: Study
     tunings: list[Tuning]
-    margin: float
+    margin: float | None
 
     @property
     def metric(self) -> str:
@@ -49,7 +49,11 @@ class Subject:
 
     @property
     def metric_name(self) -> str:
-        return _NAMES.get(self.metric, self.metric.replace("_", " "))
+        return METRICS[self.metric].title
+
+    @property
+    def task(self) -> Task:
+        return task_named(self.tunings[0].chosen.meaning.task)
 
     @cached_property
     def by_label(self) -> dict[str, list[Tuning]]:

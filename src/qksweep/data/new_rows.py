@@ -1,0 +1,124 @@
+"""Read rows that a data set never had, by the rules that made its own columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qksweep.data import cells
+from qksweep.data.dataset import Dataset, is_categorical, levels_of
+from qksweep.data.features import Reading
+from qksweep.data.header import key, one_line
+from qksweep.data.reader import read_file, read_frame
+from qksweep.data.source import Layout, Table
+from qksweep.errors import InputError
+
+_PLAIN_FILE = Layout(target=0, header=True, sheet=None, encoding="utf-8", decimal=None)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The table that a data set was made of. `layout` is None if that was no file."""
+
+    columns: Sequence[str]
+    target: str | None
+    readings: Mapping[str, Reading]
+    layout: Layout | None
+
+
+@dataclass(frozen=True)
+class Cells:
+    """New rows as they were written, and how their numbers are."""
+
+    frame: pd.DataFrame
+    named: bool
+    decimal: cells.Decimal = "point"
+    thousands: bool = False
+
+
+class NewRows:
+    """Turns them into the `needed` of the data set's columns. Other columns are ignored."""
+
+    def __init__(self, data: Dataset, needed: Sequence[str]) -> None:
+        self.origin = data.origin or Origin(list(data.columns), None, {}, None)
+        self.needed = list(needed)
+        written = dict(zip(data.columns, (values for _, values in data.X.items()), strict=True))
+        self.levels = {n: levels_of(written[n]) for n in needed if is_categorical(data.columns[n])}
+
+    def from_file(self, path: Path, **options: Any) -> Cells:
+        """`options` are the fields of a `Layout` in which it differs from the original file."""
+        layout = replace(replace(self.origin.layout or _PLAIN_FILE, sheet=None), **options)
+        table = self._read(path, layout)
+        filled = table.written.apply(cells.plain_column).notna().any(axis=1)
+        named = layout.header and (self.origin.layout or layout).header
+        return Cells(table.written[filled], named, table.decimal, layout.decimal is not None)
+
+    def from_memory(self, rows: Any) -> Cells:
+        """An array has no names, and nor has a DataFrame whose columns are just counted."""
+        if np.ndim(rows) != 2:
+            raise InputError(f"The rows have shape {np.shape(rows)}. Give a table or a matrix.")
+        frame = pd.DataFrame(rows).infer_objects()
+        named = not isinstance(frame.columns, pd.RangeIndex)
+        return Cells(read_frame(frame, "point").written if self.origin.target else frame, named)
+
+    def columns(self, new: Cells) -> tuple[dict[str, np.ndarray], list[str]]:
+        """As in `Dataset.columns`, with notes on categories that the data set never had."""
+        frame = new.frame.set_axis(pd.RangeIndex(1, len(new.frame) + 1))
+        names = list(frame.columns) if new.named else self._by_position(frame.shape[1])
+        places = {key(name): i for i, name in enumerate(names)} | {
+            str(name): i for i, name in enumerate(names)
+        }
+        if absent := [one_line(n) for n in self.needed if n not in places and key(n) not in places]:
+            raise InputError(
+                f"The new rows lack columns that this run uses: {', '.join(absent)}. Add them, "
+                "under the same names. An empty cell is a missing value."
+            )
+        columns, notes = {}, []
+        for name in self.needed:
+            values = self._values(name, frame.iloc[:, places.get(name, places.get(key(name)))], new)
+            if name not in self.levels:
+                columns[name] = values.to_numpy(float, na_value=np.nan)
+                continue
+            columns[name] = _codes(values, self.levels[name])
+            if unseen := np.count_nonzero(columns[name] == len(self.levels[name])):
+                notes.append(
+                    f"{one_line(name)} has a category that the run's data never had in {unseen} of "
+                    f"{len(frame)} rows. It matches none of the known ones."
+                )
+        return columns, notes
+
+    def _read(self, path: Path, layout: Layout) -> Table:
+        """A needed column marks the header. If it is absent, the header is found by its place."""
+        try:
+            return read_file(path, "FILE", replace(layout, target=self.needed[0]))
+        except InputError:
+            return read_file(path, "FILE", replace(layout, target=0))
+
+    def _by_position(self, width: int) -> list[str]:
+        everything = list(self.origin.columns)
+        features = [name for name in everything if name != self.origin.target]
+        if width not in (len(everything), len(features)):
+            raise InputError(
+                f"The new rows have {width} columns without names, and the run's data has "
+                f"{len(features)} besides its target. Give the same columns, in the same order."
+            )
+        return features if width == len(features) else everything
+
+    def _values(self, name: str, written: pd.Series, new: Cells) -> pd.Series:
+        reading = self.origin.readings.get(name)
+        if reading is None and name in self.levels:
+            return written.mask(written.astype("string").str.strip() == "")
+        plain = cells.plain_column(written.rename(name))
+        return (reading or Reading("numbers"))(plain, new.decimal, new.thousands)
+
+
+def _codes(values: pd.Series, levels: pd.Index) -> np.ndarray:
+    """-1 for a missing value, and the number after the last for an unknown category."""
+    known = {cells.word(level): code for code, level in enumerate(levels)}
+    known |= {level: code for code, level in enumerate(levels)}
+    codes, texts = pd.factorize(values.astype("string"))
+    found = [known.get(text, known.get(cells.word(text), len(levels))) for text in texts]
+    return np.array([*found, -1], np.int32)[codes]

@@ -1,0 +1,46 @@
+"""Percentile bootstrap intervals."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+
+import numpy as np
+
+RESAMPLES = 1000
+_BATCH_CELLS = 2**22
+
+
+def percentile_bounds(
+    each_part: Callable[[np.ndarray], list[np.ndarray]], units: int, seed: int
+) -> list[list[float]]:
+    """The lower and the upper 95% bounds of some metrics' means over the parts of a split.
+
+    `each_part` takes how often each unit is drawn, with shape (resamples, units), and gives each
+    part's metrics, with shape (resamples, metrics). NaN leaves a part out of a resample.
+    """
+
+    def mean_under(weights: np.ndarray) -> np.ndarray:
+        each = each_part(weights)
+        with np.errstate(invalid="ignore"):
+            mean: np.ndarray = np.nansum(each, axis=0) / np.isfinite(each).sum(axis=0)
+        return mean
+
+    samples = np.concatenate([*map(mean_under, resample_counts(units, seed))])
+    bounds: list = np.percentile(samples[~np.isnan(samples[:, 0])], [2.5, 97.5], axis=0).tolist()
+    return bounds
+
+
+def resample_counts(n: int, seed: int) -> Iterator[np.ndarray]:
+    """How often each of n items is drawn by successive `integers(0, n, n)`, in batches."""
+    return iter(_small_counts(n, seed)) if n * RESAMPLES <= _BATCH_CELLS else _draw(n, seed)
+
+
+@lru_cache(4)
+def _small_counts(n: int, seed: int) -> list[np.ndarray]:
+    return list(_draw(n, seed))
+
+
+def _draw(n: int, seed: int) -> Iterator[np.ndarray]:
+    rng, step = np.random.default_rng(seed), max(_BATCH_CELLS // n, 1)
+    for done in range(0, RESAMPLES, step):
+        draws = rng.integers(0, n, (min(step, RESAMPLES - done), n))
+        yield np.array([np.bincount(row, minlength=n) for row in draws], np.int32)
