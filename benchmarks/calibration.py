@@ -29,6 +29,7 @@ from qksweep.engine.run import Run
 from qksweep.models.kernel_svc import RbfSVC
 from qksweep.spec.component import Component, Given
 from qksweep.tables.study import Study
+from qksweep.tasks import task_named
 from qksweep.tracking.record import Record, StoredPlan
 from qksweep.verdict.compare import Unfair, verdict_table
 
@@ -66,43 +67,87 @@ def symmetric(rng):
     return qksweep.Dataset(X, X.sum(axis=1) + rng.normal(size=ROWS) > 0, published_order=True)
 
 
-def half(scale, C, seed, side):
+def half(scale, C, seed, task, side):
     """An RBF SVM on one half of the features: two different models that are exactly as good."""
-    return make_pipeline(FunctionTransformer(lambda X: X[:, side::2]), RbfSVC(scale, C, seed))
+    model = RbfSVC(scale, C, seed).for_task(task_named(task))
+    return make_pipeline(FunctionTransformer(lambda X: X[:, side::2]), model)
 
 
 @qksweep.declare(side="quantum")
-def first_half(scale: float, C, seed: int):
-    return half(scale, C, seed, side=0)
+def first_half(scale: float, C, seed: int, task: str):
+    return half(scale, C, seed, task, side=0)
 
 
 @qksweep.declare(nonlinear=True)
-def second_half(scale: float, C, seed: int):
-    return half(scale, C, seed, side=1)
+def second_half(scale: float, C, seed: int, task: str):
+    return half(scale, C, seed, task, side=1)
 
 
-def engineered(rng):
-    """Labels from a random function in the space of the custom kernel at scale 1."""
+def quantum_signal(rng):
+    """Rows, and a random function of them in the space of the custom kernel at scale 1."""
     X = rng.normal(size=(ROWS, FEATURES))
     X = (X - X.mean(axis=0)) / X.std(axis=0)
     X = np.vstack([X, -X])
     K = qksweep.fidelity_kernel(qksweep.feature_map("custom", FEATURES), X)
-    signal = K @ rng.normal(size=len(X))
+    return X, K @ rng.normal(size=len(X))
+
+
+def engineered(rng):
+    X, signal = quantum_signal(rng)
     return qksweep.Dataset(X, signal > np.median(signal), published_order=True)
+
+
+def three_classes(rng):
+    """Unequal classes, by a linear rule. Multinomial logistic regression is the true model."""
+    X = rng.normal(size=(ROWS, FEATURES))
+    logits = X @ rng.normal(size=(FEATURES, 3)) + [0.7, 0, -0.7]
+    return qksweep.Dataset(X, (logits + rng.gumbel(size=(ROWS, 3))).argmax(1), task="multiclass")
+
+
+def symmetric_classes(rng):
+    """Three bands of the signal of `symmetric`."""
+    X = rng.normal(size=(ROWS, FEATURES))
+    y = np.digitize(X.sum(axis=1) + rng.normal(size=ROWS), [-1, 1])
+    return qksweep.Dataset(X, y, published_order=True, task="multiclass")
+
+
+def quantity(rng):
+    """A linear rule with heavy-tailed noise. It depends alike on two halves of the features."""
+    X = rng.normal(size=(ROWS, FEATURES))
+    return qksweep.Dataset(X, X.sum(axis=1) + rng.standard_t(3, ROWS), published_order=True)
+
+
+def engineered_classes(rng):
+    X, signal = quantum_signal(rng)
+    y = np.digitize(signal, np.quantile(signal, [1 / 3, 2 / 3]))
+    return qksweep.Dataset(X, y, published_order=True, task="multiclass")
+
+
+def engineered_quantity(rng):
+    return qksweep.Dataset(*quantum_signal(rng), published_order=True)
 
 
 FAIR = {"experiment": "fair"}
 SEEDS = {"scale": SCALES, "seed": range(5)}  # the standard split, tuned across runs
 HALVES = {"model": [first_half, second_half]}
 KERNELS = {"model": ["qsvm", "rbf_svm", "poly_svm"], "map": ["zz", "custom"]}
+NESTED = {"protocol": "nested", "tune": {"scale": SCALES}}
 CASES = {
     "shuffled": (shuffled, FAIR),
     "imbalanced": (imbalanced, FAIR),
     "grouped": (grouped, FAIR),
     "engineered": (engineered, FAIR),
-    "symmetric": (symmetric, HALVES | {"protocol": "nested", "tune": {"scale": SCALES}}),
+    "symmetric": (symmetric, HALVES | NESTED),
     "symmetric-seeds": (symmetric, HALVES | SEEDS),
     "engineered-seeds": (engineered, KERNELS | SEEDS),
+    "classes": (three_classes, FAIR),
+    "symmetric-classes": (symmetric_classes, HALVES | NESTED),
+    "symmetric-classes-seeds": (symmetric_classes, HALVES | SEEDS),
+    "engineered-classes": (engineered_classes, KERNELS | SEEDS),
+    "quantity": (quantity, FAIR),
+    "symmetric-quantity": (quantity, HALVES | NESTED),
+    "symmetric-quantity-seeds": (quantity, HALVES | SEEDS),
+    "engineered-quantity": (engineered_quantity, KERNELS | SEEDS),
 }
 
 
@@ -123,6 +168,7 @@ def run_study(specs, data):
         return replace(spec, parts={**spec.parts, "data": source}, candidates=candidates)
 
     runs = [each for spec in specs for each in Run(on_data(spec), sweep).on_each_fold()]
+    runs = [run for run in runs if run.serves_its_task()]
     runs.sort(key=lambda run: (run.settings.seed, run.settings.fold or 0))
     return [replace(evaluate(run), run_id=uuid.uuid4().hex) for run in runs]
 
@@ -132,7 +178,7 @@ def judge(records, plan):
         found = verdict_table(Study.of(records, [plan]), None).iloc[-1]
     except Unfair:
         return "refused"
-    withheld = found["verdict"] == "inconclusive" and "scores higher, but" in found["conclusion"]
+    withheld = found["verdict"] == "inconclusive" and "scores better, but" in found["conclusion"]
     return "withheld lead" if withheld else found["verdict"]
 
 

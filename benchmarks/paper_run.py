@@ -7,8 +7,10 @@ from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.svm import SVC
 
 from qksweep import feature_map, fidelity_kernel
-from qksweep.models.penalty import C_GRID, choose_penalty, svm_path
+from qksweep.models.class_pairs import solve_classes
+from qksweep.models.penalty import C_GRID, choose_penalty, kernel_path
 from qksweep.resources import one_thread_pool
+from qksweep.tasks import BINARY
 
 
 def clocked(work, *args):
@@ -17,7 +19,7 @@ def clocked(work, *args):
 
 
 def search(K, y):
-    return choose_penalty("cv", y, 42, svm_path(K, y))
+    return choose_penalty("cv", BINARY, y, 42, kernel_path(K, y, solve_classes))
 
 
 for features in (4, 12):

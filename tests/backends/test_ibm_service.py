@@ -42,6 +42,13 @@ def test_counts_are_reused_without_any_connection(service, monkeypatch):
     assert service.circuits == ROUNDS
 
 
+def test_predicting_never_spends(service):
+    run(*SMOKE)
+    asked = refusal(ask, "predict", rows("runs")[0]["run_id"], "new.csv")
+    assert "new rows would cost QPU time. Repeat it with backend=noisy" in asked
+    assert service.circuits == ROUNDS
+
+
 def test_submit_now_and_collect_later_on_the_same_device(service):
     service.held = True
     for _ in range(2):

@@ -76,8 +76,8 @@ def test_validation_follows_training_in_time_within_an_official_split():
         ({"held_out": np.where(TEST, "test", "train")}, "held_out is test in data row 1"),
         ({"validation": np.where(VAL, 1, np.nan)}, "validation is nan in data row 1"),
         ({"held_out": TEST, "validation": ROW < 50}, "row 1 is in both"),
-        ({"held_out": ROW < 0}, "official test split has 0 positive and 0 negative"),
-        ({"held_out": TEST, "validation": ~TEST}, "official training split has 0 positive"),
+        ({"held_out": ROW < 0}, "official test split has no rows of class 0, 1"),
+        ({"held_out": TEST, "validation": ~TEST}, "official training split has no rows of class"),
         ({"groups": range(7)}, "7 groups for 400 rows"),
     ],
 )

@@ -75,9 +75,13 @@ def with_cell(frame, column, value):
 @pytest.mark.parametrize(
     ("spoil", "options", "message"),
     [
-        (lambda f: with_cell(f, "age", "unknown"), {}, "'age' is mostly numbers.*row 6.*'unknown'"),
+        (
+            lambda f: with_cell(f, "age", "unknown"),
+            {},
+            "'age' is read as numbers.*row 6.*'unknown'",
+        ),
         (lambda f: with_cell(f, "age", "1,234"), {}, "data.decimal"),
-        (lambda f: f.assign(age=f["age"].astype(str) + "%"), {}, "mostly numbers"),
+        (lambda f: f.assign(age=f["age"].astype(str) + "%"), {}, "read as numbers"),
         (lambda f: with_cell(f, "age", np.inf), {}, "infinite in data row 6"),
         (lambda f: with_cell(f, "outcome", "maybe"), {}, "3 classes.*data.positive"),
         (lambda f: f.assign(outcome="no"), {}, "only one class"),

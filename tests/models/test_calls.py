@@ -2,7 +2,6 @@ from functools import partial
 
 import numpy as np
 import pytest
-from qksweep.tasks.binary import own_threshold, scores_of
 from sklearn.datasets import load_wine
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.metrics import f1_score
@@ -17,6 +16,7 @@ from qksweep.models.kernel_svc import RbfSVC
 from qksweep.models.linear import Logistic
 from qksweep.models.threshold import break_even
 from qksweep.models.variational import VariationalClassifier
+from qksweep.tasks import BINARY
 
 MODELS = {
     "nearly constant kernel": partial(RbfSVC, 1e-4),
@@ -48,7 +48,7 @@ def test_f1_is_near_the_best_that_the_ranking_allows(name, seed):
     X, y, new_X, new_y = table(seed)
     model = MODELS[name]().fit(X, y)
     threshold = learn_threshold(model, X, y, None, None, seed, MODELS[name])
-    scores = scores_of(model, new_X)
+    scores = BINARY.scores_of(model, new_X)
     best = max(f1_score(new_y, scores >= cut) for cut in np.quantile(scores, np.r_[0.6:1:0.02]))
     assert f1_score(new_y, scores > threshold) > best - 0.1
 
@@ -68,7 +68,7 @@ def test_calls_do_not_depend_on_the_order_of_the_rows(name):
     for rows in (np.arange(len(y)), np.random.default_rng(0).permutation(len(y))):
         model = MODELS[name]().fit(X[rows], y[rows])
         threshold = learn_threshold(model, X[rows], y[rows], None, None, 0, MODELS[name])
-        calls.append(scores_of(model, new_X) > threshold)
+        calls.append(BINARY.scores_of(model, new_X) > threshold)
     np.testing.assert_array_equal(*calls)
 
 
@@ -77,7 +77,7 @@ def test_repeated_patients_do_not_hide_that_a_kernel_overfits():
     groups = np.repeat(np.arange(150), 3)
     X, y = X[groups] + 1e-3 * np.random.default_rng(0).normal(size=(450, 4)), y[groups]
     model = RbfSVC(5.0).fit(X, y)
-    calls = scores_of(model, new_X) > learn_threshold(model, X, y, groups, None, 0, never)
+    calls = BINARY.scores_of(model, new_X) > learn_threshold(model, X, y, groups, None, 0, never)
     assert f1_score(new_y, calls) > 0.4 and f1_score(new_y, model.predict(new_X)) < 0.1
 
 
@@ -85,9 +85,9 @@ def test_repeated_patients_do_not_hide_that_a_kernel_overfits():
 def test_a_good_threshold_is_kept_and_known_scores_spare_the_refits(build):
     X, y, new_X, new_y = table(2, share=0.5)
     model = build().fit(X, y)
-    known = [(new_y[:200], scores_of(model, new_X[:200]))]
-    assert learn_threshold(model, X, y, None, None, 0, build) == own_threshold(model)
-    assert learn_threshold(model, X, y, None, None, 0, never, known) == own_threshold(model)
+    known = [(new_y[:200], BINARY.scores_of(model, new_X[:200]))]
+    assert learn_threshold(model, X, y, None, None, 0, build) == BINARY.own_threshold(model)
+    assert learn_threshold(model, X, y, None, None, 0, never, known) == BINARY.own_threshold(model)
 
 
 def test_no_backend_is_asked_again():

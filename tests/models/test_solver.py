@@ -148,5 +148,5 @@ def test_bad_input_is_named():
     for penalties in ([], [2, 1], [0, 1], [1, np.inf]):
         with pytest.raises(InputError, match="rising order"):
             RbfSVC().scores_along_c(X, y, X, penalties)
-    with pytest.raises(InputError, match="two classes, not 1"):
-        Logistic().scores_along_c(X, 0 * y, X, [1])
+    with pytest.raises(InputError, match="one class"):
+        RbfSVC().scores_along_c(X, 0 * y, X, [1])

@@ -11,12 +11,14 @@ from support import qiskit_kernel
 
 import qksweep
 from qksweep import QuantumSVC, feature_map
+from qksweep.models.class_pairs import solve_classes
 from qksweep.models.encoding import Encoding
 from qksweep.models.inner_splits import inner_splits
 from qksweep.models.kernel_svc import PolySVC, RbfSVC, rbf_svm
 from qksweep.models.linear import Logistic
-from qksweep.models.penalty import C_GRID, choose_penalty, svm_path
+from qksweep.models.penalty import C_GRID, choose_penalty, kernel_path
 from qksweep.models.quantum_svc import ProjectedSVC
+from qksweep.tasks import BINARY
 
 X, y = make_classification(80, 4, flip_y=0.15, random_state=0)
 
@@ -85,7 +87,7 @@ def test_the_projected_kernel_of_the_product_map_is_its_closed_form():
 def test_the_c_path_agrees_with_libsvm(seed):
     X, y = make_classification(150, 5, flip_y=0.2, weights=[0.65], random_state=seed)
     K, fitted, scored = rbf_kernel(X, gamma=0.3), np.arange(120), np.arange(120, 150)
-    for C, found in zip(C_GRID, svm_path(K, y)(fitted, scored), strict=True):
+    for C, found in zip(C_GRID, kernel_path(K, y, solve_classes)(fitted, scored), strict=True):
         svc = SVC(kernel="precomputed", C=C, tol=1e-6).fit(K[:120, :120], y[:120])
         np.testing.assert_allclose(found, svc.decision_function(K[120:, :120]), atol=0.01)
     splits = {
@@ -95,7 +97,9 @@ def test_the_c_path_agrees_with_libsvm(seed):
     }
     for rule, (cv, scoring) in splits.items():
         search = GridSearchCV(svc, {"C": C_GRID}, cv=cv, scoring=scoring).fit(K, y)
-        ours = list(C_GRID).index(choose_penalty(rule, y, seed, svm_path(K, y)))
+        ours = list(C_GRID).index(
+            choose_penalty(rule, BINARY, y, seed, kernel_path(K, y, solve_classes))
+        )
         assert search.cv_results_["mean_test_score"][ours] == pytest.approx(
             search.best_score_, abs=1e-9
         )

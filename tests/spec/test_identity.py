@@ -46,7 +46,13 @@ CASES = {
         for name in ("qsvm", "projected_qsvm", "rbf_svm", "poly_svm", "logreg", "column")
     },
     "model=surrogate_svm": {"model": "surrogate_svm"},
-    **{f"model={name}": {"model": name} for name in ("boosting", "random_forest")},
+    **{f"model={name}": {"model": name} for name in ("boosting", "random_forest", "mlp")},
+    "model=ridge": {"model": "ridge", "data": "diabetes", "C": "auto"},
+    **{
+        f"{name} on {data}": {"model": name, "data": data, "scale": 0.5, "C": "auto"}
+        for name in ("rbf_svm", "column", "boosting")
+        for data in ("wine", "diabetes")
+    },
     **{
         f"model={name}": {"model": name, "model__optimizer": "adam", "model__iterations": 5}
         for name in ("vqc", "qnn")

@@ -4,8 +4,10 @@ from scipy import linalg, stats
 from sklearn import metrics as reference
 
 from qksweep.stats import kernels
-from qksweep.stats.metrics import intervals, point_metrics, resample_counts
+from qksweep.stats.bootstrap import resample_counts
+from qksweep.stats.metrics import point_metrics, roc_aucs
 from qksweep.stats.paired import Difference, mean_interval, paired_difference
+from qksweep.tasks import BINARY, Scored
 from qksweep.tracking.record import pack_kernel, unpack_kernel
 
 
@@ -19,6 +21,10 @@ def by_scikit_learn(y, scores, called):
     }
 
 
+def intervals(y, scores, called, seed, groups):
+    return BINARY.bounds(y, Scored(scores, called), seed, groups)
+
+
 def predictions(seed, n):
     rng = np.random.default_rng(seed)
     y = np.append(rng.random(n - 2) < 0.2, [0, 1]).astype(int)
@@ -30,6 +36,8 @@ def predictions(seed, n):
 def test_metrics_agree_with_scikit_learn(seed):
     case = predictions(seed, 5 + 7 * seed)
     assert point_metrics(*case) == pytest.approx(by_scikit_learn(*case))
+    auc = by_scikit_learn(*case)["roc_auc"]
+    assert roc_aucs(case[0] == 1, np.array([case[1], -case[1]])) == pytest.approx([auc, 1 - auc])
 
 
 def test_intervals_agree_with_a_plain_loop():
@@ -70,18 +78,19 @@ def test_diagnostics_agree_with_their_formulas():
     assert kernels.geometric_difference(3 * C, Q) == pytest.approx(g)
     assert kernels.geometric_difference(C, C, ridge=0) == pytest.approx(1)
     assert kernels.geometric_difference(eye, np.ones((12, 12)), ridge=0) == pytest.approx(12**0.5)
-    assert kernels.model_complexity(C, y) == pytest.approx(signs @ inverse @ C @ inverse @ signs)
+    T = BINARY.targets(y)
+    assert kernels.model_complexity(C, T) == pytest.approx(signs @ inverse @ C @ inverse @ signs)
     a, b = H @ C @ H, H @ np.outer(signs, signs) @ H
-    assert kernels.centred_alignment(C, y) == pytest.approx(
+    assert kernels.centred_alignment(C, T) == pytest.approx(
         (a * b).sum() / np.linalg.norm(a) / np.linalg.norm(b)
     )
-    assert kernels.diagnose(C, y, 2).metrics["identity_distance"] == pytest.approx(
+    assert kernels.diagnose(C, T, 2).metrics["identity_distance"] == pytest.approx(
         np.linalg.norm(C - eye)
     )
 
 
 def test_flags_and_spread_survive_tiny_overlaps():
-    K, y = random_kernel(0), np.arange(12) % 2
+    K, y = random_kernel(0), BINARY.targets(np.arange(12) % 2)
     tiny = K * 1e-200 + np.eye(12)
     found = kernels.diagnose(tiny, y, qubits=1200)
     assert found.metrics["offdiag_std"] == pytest.approx(

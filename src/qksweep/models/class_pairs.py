@@ -39,7 +39,7 @@ class Pairs:
 
 
 def solve_classes(
-    K: np.ndarray, labels: np.ndarray, penalties: ArrayLike, weighting: Weighting
+    K: np.ndarray, labels: np.ndarray, penalties: ArrayLike, weighting: Weighting = "none"
 ) -> Solution | Pairs:
     """For each of the rising `penalties`. `labels` count from 0."""
     classes = int(labels.max()) + 1

@@ -12,7 +12,7 @@ from qksweep.errors import InputError
 from qksweep.findings import Findings
 from qksweep.models.base import Model
 from qksweep.models.class_pairs import Pairs
-from qksweep.models.penalty import C_GRID, PathScores, choose_penalty, rising
+from qksweep.models.penalty import PathScores, choose_penalty, kernel_path, rising
 from qksweep.models.solver import Solution
 from qksweep.resources import memory_budget, require_memory
 from qksweep.spec.settings import Penalty
@@ -93,14 +93,9 @@ class KernelMachine(Model):
         times: np.ndarray | None,
     ) -> None:
         self._set_kernel(X, task.targets(y))
-        K = self.gram_
-
-        def path(fitted: np.ndarray, scored: np.ndarray) -> np.ndarray:
-            solution = self._solve(K[np.ix_(fitted, fitted)], y[fitted], C_GRID)
-            return solution.scores(K[np.ix_(scored, fitted)])
-
+        path = kernel_path(self.gram_, y, self._solve)
         self.C_ = choose_penalty(self.C, task, y, self.seed, path, groups, times, X)
-        self.solution_ = self._solve(K, y, [self.C_])
+        self.solution_ = self._solve(self.gram_, y, [self.C_])
         self.support_ = self.solution_.support
 
     def _scores(self, X: Any) -> np.ndarray:

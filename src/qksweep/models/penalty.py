@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -92,6 +92,17 @@ def choose_penalty(
 
     mean = np.mean(list(in_threads(scores, splits)), axis=0)
     return float(C_GRID[mean.round(12).argmax()])
+
+
+def kernel_path(K: np.ndarray, y: np.ndarray, solve: Callable[..., Any]) -> Path:
+    """From one kernel of all the rows. `solve` takes a part of it, its labels and the penalties."""
+
+    def scores(fitted: np.ndarray, scored: np.ndarray) -> np.ndarray:
+        solution = solve(K[np.ix_(fitted, fitted)], y[fitted], C_GRID)
+        lines: np.ndarray = solution.scores(K[np.ix_(scored, fitted)])
+        return lines
+
+    return scores
 
 
 def rising(penalties: ArrayLike) -> np.ndarray:
