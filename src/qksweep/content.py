@@ -1,7 +1,8 @@
-"""Content hashes, and two ways to keep things by a key: groups and bounded caches."""
+"""Content hashes, and ways to hold many things: groups, short lists and bounded caches."""
 
 import hashlib
 import json
+import re
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Generic, TypeVar
@@ -10,6 +11,8 @@ import numpy as np
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
+
+LISTED = 8
 
 
 def digest(*parts: Any) -> str:
@@ -30,6 +33,18 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     for item in items:
         groups[key(item)].append(item)
     return dict(groups)
+
+
+def some(items: Iterable[str]) -> str:
+    """A list for a message, cut short if it is long."""
+    items = list(dict.fromkeys(items))
+    more = [f"and {len(items) - LISTED} more"] if len(items) > LISTED else []
+    return "; ".join(items[:LISTED] + more)
+
+
+def natural(text: str) -> list:
+    """A key that sorts 2d before 10d."""
+    return [int(each) if i % 2 else each for i, each in enumerate(re.split(r"(\d+)", text))]
 
 
 class Recent(Generic[T]):
@@ -58,6 +73,9 @@ class Cache:
     def get(self, kind: str, key: Hashable, make: Callable[[], T], keep: int) -> T:
         value: T = self._kinds.setdefault(kind, Recent(keep)).get(key, make)
         return value
+
+    def clear(self) -> None:
+        self._kinds.clear()
 
     def __reduce__(self) -> tuple:
         return Cache, ()  # a copy of whatever holds it starts empty

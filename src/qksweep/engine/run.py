@@ -11,6 +11,7 @@ from qksweep.content import digest
 from qksweep.data import Dataset
 from qksweep.data.protocol import Design, Matched, Protocol, Splits
 from qksweep.engine.meaning import meaning_of
+from qksweep.engine.shelf import Shelf
 from qksweep.errors import InputError, unknown
 from qksweep.models.base import Model, extras_of
 from qksweep.models.calls import fit_on_rows, training_scores
@@ -33,7 +34,7 @@ class Run:
 
     @property
     def data(self) -> Dataset:
-        return self._shared("data", self.parts["data"].key, self._load, keep=3)
+        return self._shelf.take(self.parts["data"].key, self._load)
 
     @property
     def task(self) -> Task:
@@ -42,7 +43,7 @@ class Run:
     @property
     def design(self) -> Design:
         seed, fold = self.settings.seeds.split, self.spec.replicate.get("fold", 0)
-        return Design(self.data, self.protocol, seed, self._matched, self.sweep.cache, fold=fold)
+        return Design(self.data, self.protocol, seed, self._matched, self._shelf.cache, fold=fold)
 
     @cached_property
     def protocol(self) -> Protocol:
@@ -170,6 +171,10 @@ class Run:
         for each in self.candidates:
             if isinstance(each.spec.params.get("C"), str):
                 metric_of(each.settings.C, task)
+
+    @property
+    def _shelf(self) -> Shelf:
+        return self._shared("shelf", None, Shelf, keep=1)
 
     def _load(self) -> Dataset:
         loaded = self.parts["data"]()
