@@ -128,7 +128,7 @@ def test_arrays_and_files_without_names_go_by_position():
     pipeline = qksweep.load(run_id, given={"data": (X, y)})
     assert (pipeline.predict(X) == y).mean() > 0.95
     assert (pipeline.predict_proba(X).argmax(axis=1) == pipeline.predict(X)).all()
-    with pytest.raises(InputError, match="12 columns without names.* 13 besides"):
+    with pytest.raises(InputError, match=r"12 columns without names.* 13 besides"):
         pipeline.predict(X[:, 1:])
 
     np.savetxt("wine.data", np.column_stack([y, X]), "%g", ",")

@@ -20,6 +20,6 @@ hydra:
         +tune.model.depth: "[1,3]"
         +tune.model.rounds: "[2,5,12,25,50,100]"
       - model: mlp
-        +tune.model.decay: "[0.1,1,10]"
+        +tune.model.decay: "[0.03,0.3,3,30]"
       - model: logreg,ridge,column
       - {model: boosting, inputs: full, closed: true, model.depth: 6, model.learning_rate: 0.2, model.rounds: 50}

@@ -130,17 +130,23 @@ class Deadline:
 
     def __init__(self, rows: int) -> None:
         self.rows, self.seconds = rows, SECONDS * max(rows / 1000, 1)
-        self.start = time.thread_time()
+        self.start: float | None = None
 
     def check(self, dual: Dual, solved: bool = False) -> None:
         if not rounding_error(dual) <= MAX_ROUNDING:
             problem = "has no solution that double precision can hold"
-        elif not solved and time.thread_time() - self.start > self.seconds:
+        elif not solved and self._spent() > self.seconds:
             problem = f"reached no solution in {self.seconds:.0f} seconds"
         else:
             return
         C = penalty_of(dual)
         raise InputError(f"The SVM with C={C:g} on {self.rows} rows {problem}. Use a smaller C.")
+
+    def _spent(self) -> float:
+        """Since the end of the first slice. Most SVMs need no second, and so no clock."""
+        now = time.thread_time()
+        self.start = self.start or now
+        return now - self.start
 
 
 @njit(cache=True, nogil=True)
