@@ -66,7 +66,8 @@ def evaluate(run: Run) -> Record:
     record.artifacts[formats.PREDICTIONS] = _predictions(run, answers)
     record.artifacts[formats.DETAILS] = json.dumps(found.details, indent=1).encode()
     if found.kernel is not None:
-        record.artifacts[formats.KERNEL] = formats.pack_kernel(found.kernel)
+        kept = formats.kernel_rows(len(found.kernel), record.params)
+        record.artifacts[formats.KERNEL] = formats.pack_kernel(found.kernel[np.ix_(kept, kept)])
     if best and run.spec.search:
         record.params = record.params | best.setting
         record.search = [trial.summary() for trial in trials]

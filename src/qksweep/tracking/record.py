@@ -109,13 +109,19 @@ def given_groups(config: Mapping[str, Any]) -> list[str]:
     ]
 
 
+def kernel_rows(count: int, params: Mapping[str, Any]) -> np.ndarray:
+    """Which of `count` training rows the stored kernel has. Folds keep the order of the file,
+    which may be sorted by class, so there they are evenly spaced."""
+    kept = np.arange(min(count, KERNEL_ROWS))
+    return kept * count // len(kept) if "fold" in params else kept
+
+
 def pack_kernel(K: np.ndarray) -> bytes:
-    """The first rows of a training kernel.
+    """The upper triangle of a kernel.
 
     Entries are stored relative to their range, so single precision resolves a nearly constant
     kernel and one whose entries are all tiny.
     """
-    K = K[:KERNEL_ROWS, :KERNEL_ROWS]
     entries = K[np.triu_indices(len(K), 1)]
     low, span = entries.min(), np.ptp(entries) or 1.0
     upper = ((entries - low) / span).astype(np.float32)

@@ -54,7 +54,7 @@ def confusion(subject: Subject) -> Drawn:
         counts = np.zeros((len(names), len(names)), int)
         np.add.at(counts, (table["label"], table["predicted"]), 1)
         _matrix(axes, counts, names)
-        axes.set_title(textwrap.fill(with_scale(tuning), int(12 * size)), fontsize=8)
+        axes.set_title(textwrap.fill(with_scale(tuning), int(10 * size)), fontsize=8)
     return figure, (
         "How many test rows of each true class got each call. The shade is their share of the "
         f"true class. {subject.seed_note}"

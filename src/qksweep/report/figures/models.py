@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from qksweep.content import grouped
 from qksweep.report.figures.style import GREY, Drawn, Subject, grid, legend_below, with_scale
+from qksweep.tracking.record import kernel_rows
 
 
 def forest(subject: Subject) -> Drawn:
@@ -76,9 +77,10 @@ def kernels(subject: Subject) -> Drawn:
     shown += untuned if len(untuned) == len(tunings) <= 5 else []
     figure, panels = grid(len(shown), min(len(tunings), 5 if len(tunings) <= 5 else 4), 2.2, 2.0)
     labels = subject.study.predictions(tunings[0].chosen, "train")["label"].to_numpy()
+    labels = labels[kernel_rows(len(labels), tunings[0].chosen.params)]
     for axes, (tuning, run) in zip(panels, shown, strict=True):
         K = subject.study.kernel(run)
-        order = np.argsort(labels[: len(K)], kind="stable")
+        order = np.argsort(labels, kind="stable")
         low, high = np.percentile(K[np.triu_indices(len(K), 1)], [1, 99])
         image = axes.imshow(K[np.ix_(order, order)], vmin=low, vmax=high, interpolation="nearest")
         for border in np.flatnonzero(np.diff(subject.task.strata(labels[order]))) + 0.5:

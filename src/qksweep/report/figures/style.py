@@ -27,7 +27,7 @@ STYLE: Any = {
 # Okabe and Ito's colour-blind-safe set, then some of Paul Tol's
 COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333"),
-    *("#882255", "#999933", "#332288", "#44AA99", "#888888", "#AA4499"),
+    *("#882255", "#999933", "#332288", "#44AA99", "#888888", "#AA4499", "#117733", "#661100"),
 )
 GREY = "#777777"
 MAX_MODELS = len(COLOURS)
