@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
-import psutil
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from qksweep.errors import InputError
+from qksweep.limits import own_memory_left, shared_memory_left, workers
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -35,6 +35,34 @@ def _libraries(scipy_loaded: bool, sklearn_loaded: bool) -> ThreadpoolController
     return ThreadpoolController()  # finds only the pools that are loaded by now
 
 
+class _BlasHold:
+    """OpenBLAS has one setting for the whole process, so only the last holder restores it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._limits: dict[ThreadpoolController, Any] = {}
+
+    @contextmanager
+    def on(self, libraries: ThreadpoolController) -> Iterator[None]:
+        with self._lock:
+            if libraries not in self._limits:
+                self._limits[libraries] = libraries.select(user_api="blas").limit(limits=1)
+                OpenBLASController.clear_controlling_thread()  # or no other could restore it
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                while self._limits and not self._holders:
+                    self._limits.popitem()[1].restore_original_limits()  # the latest first
+                    OpenBLASController.clear_controlling_thread()
+
+
+_blas_hold = _BlasHold()
+
+
 @contextmanager
 def one_thread_pool() -> Iterator[None]:
     """Hold BLAS and OpenMP to one thread, leaving all parallel work to `in_threads`.
@@ -42,7 +70,9 @@ def one_thread_pool() -> Iterator[None]:
     Several pools would fight over the cores, and a fixed division of work gives the same bits on
     any number of threads.
     """
-    with _libraries("scipy.linalg" in sys.modules, "sklearn" in sys.modules).limit(limits=1):
+    libraries = _libraries("scipy.linalg" in sys.modules, "sklearn" in sys.modules)
+    per_thread = libraries.select(user_api="openmp", internal_api="mkl", threading_layer="openmp")
+    with per_thread.limit(limits=1), _blas_hold.on(libraries):
         yield
 
 
@@ -66,8 +96,10 @@ def in_threads(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
 
 def memory_budget(gib: float | None) -> int:
     """Bytes to work in: `gib`, or this process's share of half the free memory."""
-    free = psutil.virtual_memory().available
-    return min(int(gib * GIB), free) if gib else free * threads() // (2 * cores())
+    shared, own = shared_memory_left(), own_memory_left()
+    if gib:
+        return min(int(gib * GIB), shared, own)
+    return min(shared // workers(), own) // 2
 
 
 def require_memory(what: str, needed: int, budget: int, remedy: str) -> None:
