@@ -6,6 +6,7 @@ import numpy as np
 from qiskit.circuit import QuantumCircuit
 
 from qksweep.simulate import fidelity_kernel
+from qksweep.simulate.accelerator import Accelerator
 
 try:
     from qiskit_machine_learning.kernels import BaseKernel
@@ -16,11 +17,11 @@ except ModuleNotFoundError:
 class Kernel(BaseKernel):
     """A drop-in for `FidelityQuantumKernel` in `QSVC` and `QSVR`. It is exact, and hence PSD."""
 
-    def __init__(self, *, feature_map: QuantumCircuit) -> None:
+    def __init__(self, *, feature_map: QuantumCircuit, accelerator: Accelerator = "auto") -> None:
         super().__init__(feature_map=feature_map, enforce_psd=False)
+        self.accelerator = accelerator
 
     def evaluate(self, x_vec: Any, y_vec: Any = None) -> np.ndarray:
         X, Y = self._validate_input(x_vec, y_vec)
-        return fidelity_kernel(
-            self.feature_map, X, None if Y is None or np.array_equal(X, Y) else Y
-        )
+        Y = None if Y is None or np.array_equal(X, Y) else Y
+        return fidelity_kernel(self.feature_map, X, Y, accelerator=self.accelerator)

@@ -1,5 +1,6 @@
 """What a model, and the engine, may ask of a backend."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from qksweep.content import Cache
 from qksweep.errors import InputError
 from qksweep.findings import Findings
 from qksweep.simulate import CompiledCircuit
+from qksweep.simulate.accelerator import Accelerator, check_accelerator
 from qksweep.simulate.readout import ReadOut
 
 _running: ContextVar[str | None] = ContextVar("running", default=None)
@@ -68,12 +70,22 @@ class Backend(ABC):
     serves = frozenset({"kernel"})  # of "kernel", "bloch_vectors" and "read_out"
     spends = False  # whether its entries cost QPU time
     side_by_side = True  # whether several small fits may run at once, each with its own budget
+    accelerator: Accelerator = "auto"  # a backend that has no use for a card ignores it
 
     def __init__(self) -> None:
         self.found = Findings()
 
     def findings(self) -> Findings:
         return self.found
+
+    def on(self, accelerator: Accelerator) -> "Backend":
+        """This backend with a model's own choice of accelerator. Its findings stay shared."""
+        check_accelerator(accelerator)
+        if accelerator in ("auto", self.accelerator):
+            return self
+        moved = copy.copy(self)
+        moved.accelerator = accelerator
+        return moved
 
     def check(self, need: str, circuit: CompiledCircuit, train: np.ndarray, unseen: int) -> None:
         """Refuse what cannot be done, before any work."""

@@ -9,9 +9,9 @@ from annotated_types import Interval
 
 from qksweep.backends.base import Backend, FittedKernel, Sweep
 from qksweep.content import Cache, digest
-from qksweep.resources import memory_budget
 from qksweep.simulate import CompiledCircuit, Statevectors
-from qksweep.simulate.statevector import Precision, blocks_that_fit
+from qksweep.simulate.accelerator import Accelerator, Machine
+from qksweep.simulate.statevector import Precision
 from qksweep.spec.declaration import declare
 from qksweep.stats.kernels import nearest_psd, off_diagonal
 
@@ -46,6 +46,10 @@ class Simulated(Backend):
     def answered(self, need: str, states: Any) -> None:
         """Called with the states behind each answer."""
 
+    def _name_card(self, machine: Machine) -> None:
+        if machine.card:
+            self.found.details["card"] = machine.card
+
     def kernel(self, circuit: CompiledCircuit, X: np.ndarray) -> FittedKernel:
         exact = self._recall("kernel", circuit, X)
         return _Sampled(exact, self) if self.shots else exact
@@ -65,7 +69,8 @@ class Simulated(Backend):
             return _Remembered(self, need, make(), None)
         # Runs that share a kernel come one after another, so one is enough to keep. Bloch vectors
         # are asked for twice in a run: for the training rows, and for the others.
-        key, keep = digest(circuit.key, X, options), 1 if need == "kernel" else 2
+        key = digest(circuit.key, X, options, self.accelerator)
+        keep = 1 if need == "kernel" else 2
         states, answers = self.sweep.cache.get(need, key, lambda: (make(), Cache()), keep)
         return _Remembered(self, need, states, answers)
 
@@ -140,13 +145,18 @@ class _OnStatevectors(Simulated):
         local = all(max(gate.qubits) - min(gate.qubits) <= 1 for gate in circuit.gates)
         reason = "Its gates join only neighbours, so" if local else "With map.entanglement=linear,"
         hint = "" if need == "read_out" else f" {reason} backend=mps may do it."
-        budget, rows = memory_budget(self.memory), len(train)
-        blocks_that_fit(circuit.qubits, rows, rows + unseen, self.precision, budget, hint)
+        accelerator = "cpu" if need == "read_out" else self.accelerator
+        states = Statevectors(circuit, train, self.precision, self.memory, accelerator)
+        states.room(len(train) + unseen, hint)
 
     def states(
         self, need: str, circuit: CompiledCircuit, X: np.ndarray
     ) -> tuple[Any, Callable[[], States]]:
-        return self.precision, lambda: Statevectors(circuit, X, self.precision, self.memory)
+        options = (self.precision, self.memory, self.accelerator)
+        return self.precision, lambda: Statevectors(circuit, X, *options)
+
+    def answered(self, need: str, states: Statevectors) -> None:
+        self._name_card(states.machine)
 
 
 class Exact(_OnStatevectors):
@@ -155,9 +165,10 @@ class Exact(_OnStatevectors):
         precision: Precision = "double",
         memory: float | None = None,
         sweep: Sweep | None = None,
+        accelerator: Accelerator = "auto",
     ) -> None:
         super().__init__(shots=None, seed=0, sweep=sweep)
-        self.precision, self.memory = precision, memory
+        self.precision, self.memory, self.accelerator = precision, memory, accelerator
 
 
 class Shots(_OnStatevectors):
@@ -168,6 +179,7 @@ class Shots(_OnStatevectors):
         precision: Precision = "double",
         memory: float | None = None,
         sweep: Sweep | None = None,
+        accelerator: Accelerator = "auto",
     ) -> None:
         super().__init__(shots, seed, sweep)
-        self.precision, self.memory = precision, memory
+        self.precision, self.memory, self.accelerator = precision, memory, accelerator

@@ -11,11 +11,12 @@ from qksweep.findings import Findings
 from qksweep.models.encoding import Encoding, Map
 from qksweep.models.kernel_svc import KernelSVC, default_gamma, gaussian
 from qksweep.models.solver import Weighting
+from qksweep.simulate.accelerator import Accelerator
 from qksweep.spec.declaration import declare
 from qksweep.spec.settings import Penalty
 
 
-@declare(side="quantum")
+@declare(side="quantum", operational=("accelerator",))
 class QuantumSVC(KernelSVC):
     """An SVM on the fidelity kernel K(x, y) = |<φ(scale · x)|φ(scale · y)>|².
 
@@ -31,6 +32,8 @@ class QuantumSVC(KernelSVC):
         seed: For the splits that choose C.
         weighting: "balanced" as in scikit-learn, "none", or "auto": balanced only if a class
             has under a fifth of the rows, or if the SVM would otherwise learn next to nothing.
+        accelerator: "cpu", "gpu", or "auto" to leave it to the backend, which by default takes
+            an NVIDIA card where that is faster.
     """
 
     _need = "kernel"
@@ -44,9 +47,11 @@ class QuantumSVC(KernelSVC):
         backend: Backend | None = None,
         seed: int = 42,
         weighting: Weighting = "auto",
+        accelerator: Accelerator = "auto",
     ) -> None:
         self.map, self.scale, self.C, self.weighting = map, scale, C, weighting
         self.decimals, self.backend, self.seed = decimals, backend, seed
+        self.accelerator = accelerator
 
     def encoding(self, features: int) -> Encoding:
         return Encoding.of(self.map, features, self.scale, self.decimals)
@@ -54,14 +59,17 @@ class QuantumSVC(KernelSVC):
     def check(self, train: np.ndarray, unseen: int) -> None:
         super().check(train, unseen)
         encoding = self.encoding(train.shape[1])
-        (self.backend or Exact()).check(self._need, encoding.circuit, encoding(train), unseen)
+        self._backend().check(self._need, encoding.circuit, encoding(train), unseen)
 
     def _fit_kernel(self, X: np.ndarray) -> FittedKernel:
         self.encoding_ = encoding = self.encoding(X.shape[1])
-        return _Encoded(encoding, (self.backend or Exact()).kernel(encoding.circuit, encoding(X)))
+        return _Encoded(encoding, self._backend().kernel(encoding.circuit, encoding(X)))
 
     def _fidelity_qubits(self) -> int | None:
         return self.encoding_.circuit.qubits
+
+    def _backend(self) -> Backend:
+        return (self.backend or Exact()).on(self.accelerator)
 
 
 @dataclass
@@ -85,7 +93,7 @@ class ProjectedSVC(QuantumSVC):
     _need = "bloch_vectors"
 
     def _fit_kernel(self, X: np.ndarray) -> FittedKernel:
-        return _Projected(self.encoding(X.shape[1]), self.backend or Exact(), X)
+        return _Projected(self.encoding(X.shape[1]), self._backend(), X)
 
     def _fidelity_qubits(self) -> int | None:
         return None

@@ -5,72 +5,84 @@ Tr(AB) is then the plain dot product of two such matrices, at half the memory.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from qksweep.resources import in_threads, require_memory, threads
-from qksweep.simulate.lanes import LANES, aligned, blocks_for
+from qksweep.resources import require_memory, threads
+from qksweep.simulate.accelerator import Load
+from qksweep.simulate.lanes import LANES, blocks_for
+from qksweep.simulate.processor import CPU, Processor
 from qksweep.simulate.program import Program
 from qksweep.simulate.progress import progress_bar
 
 STREAM_BYTES = 2**29  # more rows at a time than fit in here would gain nothing
-TILE_ROWS = 64  # of the held matrices, in one thread's product
+TILE_BLOCKS = 32  # of the streamed rows, in one thread's product
 
 
-def spare_memory(qubits: int, held: int, others: int, budget: int, hint: str = "") -> int:
+def load(qubits: int, gates: int, held: int, others: int) -> Load:
+    """For a map of so many `gates`, each of which becomes at least a few channels."""
+    least = _fixed_bytes(qubits, held, others) + _block_bytes(4**qubits)
+    return Load(2 * qubits, 4 * gates, held + others, held * others // 2, least)
+
+
+def spare_memory(qubits: int, held: int, others: int, on: Processor, hint: str = "") -> int:
     """The bytes left to simulate in, beside `held` matrices and a kernel of `others` x `held`.
 
     Refuses if that is too little for one block of rows.
     """
-    fixed = 8 * held * (4**qubits + others)
+    fixed = _fixed_bytes(qubits, held, others)
     what = f"{held} rows" if held else "a row"
     require_memory(
-        f"Simulating the noise of {what} on {qubits} qubits",
+        f"Simulating the noise of {what} on {qubits} qubits{on.where}",
         fixed + _block_bytes(4**qubits),
-        budget,
+        on.budget,
         f"Use fewer features or train_rows, or raise memory (in GiB).{hint}",
     )
-    return budget * 7 // 8 - fixed  # the rest is for the data and libraries
+    return on.budget * 7 // 8 - fixed  # the rest is for the data and libraries
 
 
-def real_matrices(program: Program, X: np.ndarray, spare: int) -> np.ndarray:
+def real_matrices(program: Program, X: np.ndarray, spare: int, on: Processor = CPU) -> Any:
     """The matrix of each row, with shape (rows, 4^qubits)."""
-    matrices = np.empty((len(X), 2**program.qubits))
-    for rows, states in _stream(program, X, spare):
-        _pack(states, matrices[rows])
+    matrices = on.empty_matrices(len(X), 2**program.qubits)
+    for rows, states in _stream(program, X, spare, on):
+        on.write_matrices(states, matrices[rows])
     return matrices
 
 
-def traces(program: Program, X: np.ndarray, held: np.ndarray, spare: int) -> np.ndarray:
+def traces(
+    program: Program, X: np.ndarray, held: Any, spare: int, on: Processor = CPU
+) -> np.ndarray:
     """Tr(ρM) for the matrix ρ of each row and each `held` M, with shape (len(X), len(held))."""
     result = np.empty((len(X), len(held)))
-    packed = np.empty((min(_blocks(program, spare) * LANES, len(X)), held.shape[1]))
-
-    def multiply(task: tuple[slice, slice]) -> None:
-        tile = result[task]
-        tile[:] = packed[: len(tile)] @ held[task[1]].T
-
-    tiles = [slice(first, first + TILE_ROWS) for first in range(0, len(held), TILE_ROWS)]
-    for rows, states in _stream(program, X, spare):
-        _pack(states, packed[: len(X[rows])])
-        list(in_threads(multiply, [(rows, columns) for columns in tiles]))
+    blocks, tile = _blocks(program, spare)
+    buffer = on.empty_matrices(min(blocks * LANES, len(X)), held.shape[1])
+    for rows, states in _stream(program, X, spare, on):
+        matrices = buffer[: len(X[rows])]
+        on.write_matrices(states, matrices)
+        on.write_traces(matrices, held, result[rows], tile * LANES)
     return result
 
 
-def one_qubit_states(program: Program, X: np.ndarray, qubits: list[int], spare: int) -> np.ndarray:
+def one_qubit_states(
+    program: Program, X: np.ndarray, qubits: list[int], spare: int, on: Processor
+) -> np.ndarray:
     """The reduced density matrices of `qubits`, as vectors: shape (rows, len(qubits), 4)."""
     diagonal = np.zeros(1, int)
     for qubit in range(program.qubits // 2):
         diagonal = np.concatenate([diagonal, diagonal + 3 * 4**qubit])
     reduced = np.empty((len(X), len(qubits), 4), complex)
-    for rows, states in _stream(program, X, spare):
+    for rows, states in _stream(program, X, spare, on):
         for place, qubit in enumerate(qubits):
             others = diagonal[diagonal & 4**qubit == 0]
             for entry in range(4):
-                sums = states[:, others + entry * 4**qubit].sum(axis=1)
-                values = (sums[:, 0] + 1j * sums[:, 1]).ravel()
-                reduced[rows, place, entry] = values[: len(X[rows])]
+                sums = on.amplitude_sums(states, others + entry * 4**qubit)
+                reduced[rows, place, entry] = sums[: len(X[rows])]
     return reduced
+
+
+def _fixed_bytes(qubits: int, held: int, others: int) -> int:
+    return 8 * held * (4**qubits + others)
 
 
 def _block_bytes(size: int, entries: int = 0) -> int:
@@ -78,30 +90,26 @@ def _block_bytes(size: int, entries: int = 0) -> int:
     return LANES * ((16 + 8) * size + 3 * 16 * entries)
 
 
-def _blocks(program: Program, spare: int) -> int:
-    """How many blocks of rows to simulate at a time."""
+def _blocks(program: Program, spare: int) -> tuple[int, int]:
+    """How many blocks of rows to simulate at a time, and how many make one tile of a product.
+
+    More threads take more tiles at a time, so the tiles are the same on any number of them.
+    """
     block = _block_bytes(2**program.qubits, entries=len(program.from_zero[0]))
-    wanted = max(STREAM_BYTES // block, threads())
-    return max(1, min(wanted, spare // block))
+    fit = max(1, spare // block)
+    tile = max(1, min(STREAM_BYTES // block, TILE_BLOCKS, fit))
+    wanted = max(STREAM_BYTES // block, threads() + tile - 1)
+    return min(wanted, fit) // tile * tile, tile
 
 
-def _stream(program: Program, X: np.ndarray, spare: int) -> Iterator[tuple[slice, np.ndarray]]:
+def _stream(
+    program: Program, X: np.ndarray, spare: int, on: Processor
+) -> Iterator[tuple[slice, Any]]:
     """Successive groups of rows with their matrices, which all share one buffer."""
-    blocks = _blocks(program, spare)
-    buffer = aligned((min(blocks, blocks_for(len(X))), 2**program.qubits, 2, LANES), float)
+    blocks, _ = _blocks(program, spare)
+    buffer = on.empty_states(min(blocks, blocks_for(len(X))), program.qubits, float)
     with progress_bar(len(X), "density matrices") as progress:
         for first in range(0, len(X), blocks * LANES):
             rows = slice(first, first + blocks * LANES)
-            yield rows, program.states(X[rows], out=buffer)
+            yield rows, on.states(program, X[rows], buffer)
             progress.update(len(X[rows]))
-
-
-def _pack(states: np.ndarray, out: np.ndarray) -> None:
-    """Write R + I for each row of `out`, from blocks in the layout of `lanes`."""
-
-    def pack_block(block: int) -> None:
-        rows = out[block * LANES : (block + 1) * LANES]
-        real, imag = states[block, :, :, : len(rows)].transpose(1, 2, 0)
-        np.add(real, imag, out=rows)
-
-    list(in_threads(pack_block, range(len(states))))

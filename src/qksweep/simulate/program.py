@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,12 +23,25 @@ MIN_PHASE_RUN = 3  # a shorter diagonal run is cheaper among its neighbours than
 Pass = tuple[Callable[..., None], tuple[np.ndarray, ...]]
 
 
+class Tiling(NamedTuple):
+    qubits: int  # in a tile
+    low: int  # of the lowest qubits are in every tile, which keeps the reads from memory long
+
+
 class Program:
-    def __init__(self, qubits: int, gates: list[Gate], angles: Angles) -> None:
-        self.qubits = qubits
+    def __init__(
+        self, qubits: int, gates: list[Gate], angles: Angles, tiling: Tiling | None = None
+    ) -> None:
+        self.qubits, self.angles = qubits, angles
         self._gates = gates
-        self._angles = angles
-        self._tile = min(qubits, TILE_QUBITS if qubits <= CACHED_QUBITS else WIDE_TILE_QUBITS)
+        if tiling is None:
+            wide = qubits > CACHED_QUBITS
+            tiling = Tiling(WIDE_TILE_QUBITS, 2) if wide else Tiling(TILE_QUBITS, 0)
+        self._tile, self._low = min(qubits, tiling.qubits), min(qubits, tiling.low)
+
+    def with_tiling(self, tiling: Tiling) -> "Program":
+        """The same gates, scheduled for another processor."""
+        return Program(self.qubits, self._gates, self.angles, tiling)
 
     def states(
         self, X: np.ndarray, dtype: Any = float, out: np.ndarray | None = None
@@ -36,7 +49,7 @@ class Program:
         """U(x)|0> for each row, in the layout of `lanes` and up to a global phase."""
         blocks = blocks_for(len(X))
         states = aligned((blocks, 2**self.qubits, 2, LANES), dtype) if out is None else out[:blocks]
-        angles = self._angles(padded(X))
+        angles = self.angles(padded(X))
         table, passes = self.from_zero
         step = max(1, min(blocks_for(blocks * LANES // threads()), 2**19 >> self.qubits, 256))
 
@@ -54,7 +67,7 @@ class Program:
         table, passes = self.from_any_state
         evolved = aligned(states.shape, states.dtype)
         tables = aligned((len(states), len(table), 2, LANES), states.dtype)
-        for entries in table(self._angles(settings)).T:
+        for entries in table(self.angles(settings)).T:
             evolved[:] = states
             tables[:] = to_lanes(entries[:, None].repeat(LANES, axis=1), states.dtype)
             self._run(passes, evolved, tables)
@@ -63,7 +76,7 @@ class Program:
     @cached_property
     def from_zero(self) -> tuple[EntryTable, list[Pass]]:
         """Gates that act before anything else on their qubit only choose a product state."""
-        table = EntryTable(len(self._angles.texts))
+        table = EntryTable(len(self.angles.texts))
         columns = np.array([[table.number((((), 1),)), table.number(())]] * self.qubits)
         touched: set[int] = set()
         rest = []
@@ -77,7 +90,7 @@ class Program:
 
     @cached_property
     def from_any_state(self) -> tuple[EntryTable, list[Pass]]:
-        table = EntryTable(len(self._angles.texts))
+        table = EntryTable(len(self.angles.texts))
         return table, list(self._schedule(self._gates, table))
 
     def _run(self, passes: list[Pass], states: np.ndarray, tables: np.ndarray) -> None:
@@ -113,8 +126,7 @@ class Program:
     def _tiled(self, gates: list[Gate], table: EntryTable) -> Iterator[Pass]:
         """Each pass takes every gate that it can reach on one tile's worth of qubits."""
         while gates:
-            # Neighbouring amplitudes keep the reads from main memory long.
-            tile = set(range(2 if self.qubits > CACHED_QUBITS else 0))
+            tile = set(range(self._low))
             blocked: set[int] = set()
             taken, later = [], []
             for gate in gates:

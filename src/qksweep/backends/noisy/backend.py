@@ -13,8 +13,9 @@ from qksweep.backends.ibm.circuits import fingerprint, key_as_measured
 from qksweep.backends.noisy.circuits import Fidelity, OnDevice, Placement, Tomography
 from qksweep.backends.simulated import ShotCount, Simulated, error_against_exact
 from qksweep.content import Cache, digest
-from qksweep.resources import memory_budget
 from qksweep.simulate import CompiledCircuit, density, fidelity_kernel
+from qksweep.simulate.accelerator import Accelerator, Machine
+from qksweep.simulate.processor import Processor
 from qksweep.stats.kernels import nearest_psd
 
 KEPT_CIRCUITS = 64
@@ -37,24 +38,25 @@ class Noisy(Simulated):
         seed: int = 42,
         memory: float | None = None,
         sweep: Sweep | None = None,
+        accelerator: Accelerator = "auto",
     ) -> None:
         super().__init__(shots, seed, sweep)
         layout = None if layout is None else list(layout)
         self.placement = Placement(device, optimization_level, transpiler_seed, layout)
-        self.correct, self.memory = depolarising_correction, memory
+        self.correct, self.memory, self.accelerator = depolarising_correction, memory, accelerator
         self._cache = sweep.cache if sweep else Cache()
 
     def check(self, need: str, circuit: CompiledCircuit, train: np.ndarray, unseen: int) -> None:
         super().check(need, circuit, train, unseen)
         held = len(train) if need == "kernel" else 0
-        sizes = (held, len(train) + unseen, memory_budget(self.memory))
-        density.spare_memory(circuit.qubits, *sizes)  # before a huge circuit is transpiled
+        machine, sizes = Machine(self.accelerator, self.memory), (held, len(train) + unseen)
+        _room(machine, circuit, circuit.qubits, *sizes)  # before a huge circuit is transpiled
         qubits = self.on_device(need, circuit).qubits
         hint = (
             f" Routing adds {qubits - circuit.qubits} to the map's {circuit.qubits} qubits, and "
             "a backend.layout of neighbouring qubits may avoid that."
         )
-        density.spare_memory(qubits, *sizes, hint if qubits > circuit.qubits else "")
+        _room(machine, circuit, qubits, *sizes, hint if qubits > circuit.qubits else "")
 
     def identify(self, circuit: CompiledCircuit) -> str:
         return key_as_measured(circuit)
@@ -70,10 +72,15 @@ class Noisy(Simulated):
     def states(
         self, need: str, circuit: CompiledCircuit, X: np.ndarray
     ) -> tuple[Any, Callable[[], Any]]:
-        return self._identity(circuit), lambda: _Rows(self.on_device(need, circuit), X, self.memory)
+        def make() -> _Rows:
+            machine = Machine(self.accelerator, self.memory)
+            return _Rows(circuit, self.on_device(need, circuit), X, machine)
+
+        return self._identity(circuit), make
 
     def answered(self, need: str, states: "_Rows") -> None:
         circuit = states.circuit
+        self._name_card(states.machine)
         self.found.metrics |= circuit.metrics
         self.found.details |= {"device": circuit.device.name, "layout": circuit.layout}
         if isinstance(circuit, Fidelity):
@@ -87,11 +94,19 @@ class Noisy(Simulated):
         return ["noisy", circuit.key, fingerprint(circuit.circuit), asdict(self.placement)]
 
 
-class _Rows:
-    """The device's exact probabilities for the rows `X`, whose M(x) are simulated once and kept."""
+def _room(
+    machine: Machine, map: CompiledCircuit, qubits: int, held: int, others: int, hint: str = ""
+) -> tuple[int, Processor]:
+    """The bytes that are left to simulate in, and on which processor."""
+    on = machine.processor(density.load(qubits, len(map.gates), held, others))
+    return density.spare_memory(qubits, held, others, on, hint), on
 
-    def __init__(self, circuit: Any, X: np.ndarray, memory: float | None) -> None:
-        self.circuit, self.X, self.budget = circuit, X, memory_budget(memory)
+
+class _Rows:
+    """The device's exact probabilities for the rows `X`. The CPU simulates their M(x) only once."""
+
+    def __init__(self, map: CompiledCircuit, circuit: Any, X: np.ndarray, machine: Machine) -> None:
+        self.map, self.circuit, self.X, self.machine = map, circuit, X, machine
         self._effects: np.ndarray | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -102,14 +117,19 @@ class _Rows:
 
     def against(self, Y: np.ndarray) -> np.ndarray:
         """The chance of reading all zeros after U(y) and U(x)†, with shape (len(Y), len(X))."""
-        spare = density.spare_memory(self.circuit.qubits, len(self.X), len(Y), self.budget)
+        sizes = (self.circuit.qubits, len(self.X), len(Y))
         if self._effects is None:
-            self._effects = density.real_matrices(self.circuit.effects, self.X, spare)
-        return density.traces(self.circuit.states, Y, self._effects, spare)
+            spare, on = _room(self.machine, self.map, *sizes)
+            effects = density.real_matrices(self.circuit.effects, self.X, spare, on)
+            self._effects = effects if on.keeps_states else None
+        else:
+            on, effects = self.machine.cpu, self._effects
+            spare = density.spare_memory(*sizes, on)
+        return density.traces(self.circuit.states, Y, effects, spare, on)
 
     def bloch_vectors(self) -> np.ndarray:
-        spare = density.spare_memory(self.circuit.qubits, 0, 0, self.budget)
-        vectors: np.ndarray = self.circuit.bloch_vectors(self.X, spare)
+        spare, on = _room(self.machine, self.map, self.circuit.qubits, 0, len(self.X))
+        vectors: np.ndarray = self.circuit.bloch_vectors(self.X, spare, on)
         return vectors
 
 
@@ -131,7 +151,8 @@ class _Measured:
         if self.backend.correct:
             self.contrast = contrast_of(diagonal, self.circuit.qubits)
         K = nearest_psd(corrected(K, self.X, self.X, self.contrast, self.circuit.qubits))
-        metrics |= error_against_exact(K, fidelity_kernel(self.circuit, self.X))
+        exact = fidelity_kernel(self.circuit, self.X, accelerator="cpu")  # trifling beside noise
+        metrics |= error_against_exact(K, exact)
         return K
 
     def against(self, Y: np.ndarray, needed: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from qksweep.backends.noisy.calibration import Calibrated
 from qksweep.simulate import channels, density
 from qksweep.simulate.channels import NoisyGate
 from qksweep.simulate.lanes import from_lanes
+from qksweep.simulate.processor import Processor
 from qksweep.simulate.program import Program
 
 
@@ -118,9 +119,9 @@ class Tomography(OnDevice):
         measured.measure_all()  # its barrier keeps the last phases, which X and Y depend on
         self._transpile(measured)
 
-    def bloch_vectors(self, X: np.ndarray, spare: int) -> np.ndarray:
+    def bloch_vectors(self, X: np.ndarray, spare: int, on: Processor) -> np.ndarray:
         """P(0) - P(1), with shape (rows, the map's qubits, 3)."""
-        reduced = density.one_qubit_states(self._states, X, self._calibrated.measured, spare)
+        reduced = density.one_qubit_states(self._states, X, self._calibrated.measured, spare, on)
         zero = np.einsum("qae,rqe->rqa", self._effects.conj(), reduced).real
         return 2 * zero - 1
 
