@@ -31,8 +31,13 @@ def threads() -> int:
 
 
 @cache
-def _libraries(scipy_loaded: bool, sklearn_loaded: bool) -> ThreadpoolController:
-    return ThreadpoolController()  # finds only the pools that are loaded by now
+def _libraries(
+    scipy_loaded: bool, sklearn_loaded: bool
+) -> tuple[ThreadpoolController, ThreadpoolController]:
+    """Those whose setting each thread has to itself, and those of BLAS."""
+    loaded = ThreadpoolController()  # finds only the pools that are loaded by now
+    per_thread = loaded.select(user_api="openmp", internal_api="mkl", threading_layer="openmp")
+    return per_thread, loaded.select(user_api="blas")
 
 
 class _BlasHold:
@@ -47,7 +52,7 @@ class _BlasHold:
     def on(self, libraries: ThreadpoolController) -> Iterator[None]:
         with self._lock:
             if libraries not in self._limits:
-                self._limits[libraries] = libraries.select(user_api="blas").limit(limits=1)
+                self._limits[libraries] = libraries.limit(limits=1)
                 OpenBLASController.clear_controlling_thread()  # or no other could restore it
             self._holders += 1
         try:
@@ -70,9 +75,8 @@ def one_thread_pool() -> Iterator[None]:
     Several pools would fight over the cores, and a fixed division of work gives the same bits on
     any number of threads.
     """
-    libraries = _libraries("scipy.linalg" in sys.modules, "sklearn" in sys.modules)
-    per_thread = libraries.select(user_api="openmp", internal_api="mkl", threading_layer="openmp")
-    with per_thread.limit(limits=1), _blas_hold.on(libraries):
+    per_thread, blas = _libraries("scipy.linalg" in sys.modules, "sklearn" in sys.modules)
+    with per_thread.limit(limits=1), _blas_hold.on(blas):
         yield
 
 

@@ -8,8 +8,9 @@ from qiskit.circuit.library import PauliEvolutionGate, QFTGate, RYGate, UnitaryG
 from qiskit.quantum_info import Pauli, SparsePauliOp, Statevector, random_clifford, random_unitary
 from support import qiskit_kernel, random_circuit
 
-from qksweep import InputError, feature_map, fidelity_kernel
-from qksweep.simulate import CompiledCircuit, Statevectors, loops
+from qksweep import InputError, feature_map, fidelity_kernel, resources
+from qksweep.simulate import CompiledCircuit, Statevectors, loops, overlaps
+from qksweep.simulate.lanes import from_lanes
 from qksweep.simulate.program import Program
 
 
@@ -90,6 +91,46 @@ def test_blocks_stay_within_the_budget_and_change_nothing(monkeypatch):
     tracemalloc.stop()
     np.testing.assert_allclose(blocked, whole, atol=1e-12)
     assert peak < 50 * 2**20
+
+
+@pytest.mark.parametrize(
+    ("qubits", "rows", "options"),
+    [(12, 300, {}), (12, 300, {"precision": "single"}), (14, 90, {"memory": 25 / 1024})],
+    ids=["whole", "through BLAS", "in blocks"],
+)
+def test_any_number_of_threads_gives_the_same_bits(monkeypatch, qubits, rows, options):
+    circuit = CompiledCircuit(feature_map("iqp", qubits))
+    X = 0.1 * np.random.default_rng(0).normal(size=(rows, qubits))
+    monkeypatch.setattr(resources, "cores", lambda: 16)
+    kernels = set()
+    for threads in ("1", "3", "16"):
+        monkeypatch.setenv("NUMBA_NUM_THREADS", threads)
+        states = Statevectors(circuit, X, **options)
+        kernels.add(states.gram().tobytes() + states.against(X[:20] / 2).tobytes())
+    assert len(kernels) == 1
+
+
+@pytest.mark.parametrize(
+    ("qubits", "shape"), [(12, (1000, 1000)), (16, (1000, 1000)), (22, (16, 96))]
+)
+def test_a_product_has_several_tasks_for_each_of_many_cores(qubits, shape):
+    mirror = shape[0] == shape[1]
+    size, slab = overlaps._cut(shape, mirror, 2**qubits, by_blas=False)
+    assert len(overlaps._tiles(shape, mirror, size)) * (2**qubits // slab) >= 128
+
+
+@pytest.mark.parametrize("by_blas", [False, True])
+def test_both_products_agree_with_numpy_over_tiles_and_slabs(monkeypatch, by_blas):
+    monkeypatch.setattr(overlaps, "_suits_blas", lambda *_: by_blas)
+    monkeypatch.setattr(overlaps, "_cut", lambda *_: (24, 128))
+    lanes = np.random.default_rng(0).normal(size=(7, 512, 2, 8)) / 32
+    states = from_lanes(lanes)
+    expected = np.abs(states.conj() @ states.T) ** 2
+    gram, cross = np.empty((53, 53)), np.empty((13, 53))
+    overlaps.write_fidelities(lanes, None, gram)
+    overlaps.write_fidelities(lanes[2:4], lanes, cross)
+    np.testing.assert_allclose(gram, expected[:53, :53], atol=1e-14)
+    np.testing.assert_allclose(cross, expected[16:29, :53], atol=1e-14)
 
 
 def test_each_row_is_simulated_once(monkeypatch):

@@ -33,8 +33,11 @@ class Processor:
         return f" in {self.card}" if self.card else ""
 
     def workspace_bytes(self, amplitudes: int, rows: int) -> int:
-        """What `write_fidelities` needs beside the states."""
-        return threads() * overlaps.workspace_bytes(amplitudes, rows)
+        """The least that `write_fidelities` needs beside the states.
+
+        It does not grow with the threads, as the blocking would then depend on their number.
+        """
+        return overlaps.workspace_bytes(amplitudes, rows)
 
     def busy_blocks(self, qubits: int) -> int:
         """How many blocks at a time are enough to keep it busy."""
@@ -47,9 +50,9 @@ class Processor:
         """The states of the rows `X`, in the first blocks of `out`."""
         return program.states(X, out=out)
 
-    def write_fidelities(self, left: Any, right: Any, out: np.ndarray) -> None:
-        """Fill `out` with |<l|r>|². If `right` is None, it is the Gram matrix of `left`."""
-        overlaps.write_fidelities(left, right, out)
+    def write_fidelities(self, left: Any, right: Any, out: np.ndarray, spare: int = 0) -> None:
+        """As `overlaps.write_fidelities`."""
+        overlaps.write_fidelities(left, right, out, spare)
 
     def qubit_sums(self, states: Any, qubits: int) -> np.ndarray:
         """What `readout.bloch_from_sums` takes."""

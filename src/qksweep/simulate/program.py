@@ -51,7 +51,7 @@ class Program:
         states = aligned((blocks, 2**self.qubits, 2, LANES), dtype) if out is None else out[:blocks]
         angles = self.angles(padded(X))
         table, passes = self.from_zero
-        step = max(1, min(blocks_for(blocks * LANES // threads()), 2**19 >> self.qubits, 256))
+        step = max(1, min(blocks_for(blocks * LANES // threads()), 2**17 >> self.qubits, 256))
 
         def simulate(first: int) -> None:
             entries = table(angles[:, first * LANES : (first + step) * LANES])

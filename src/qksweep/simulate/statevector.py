@@ -95,8 +95,7 @@ class Statevectors:
         Refuses fewer than two.
         """
         qubits, rows = self.circuit.qubits, len(self.X)
-        block = 2**qubits * 2 * LANES * np.dtype(_DTYPES[self.precision]).itemsize
-        kernel = 8 * rows * others
+        block, kernel = self._block_bytes, 8 * rows * others
         on = self.machine.cpu
         if self._kept is None:
             gates = sum(not gate.matrix.is_diagonal for gate in self.circuit.gates)
@@ -109,8 +108,12 @@ class Statevectors:
             on.budget,
             f"Use fewer features or rows, or raise memory (in GiB).{hint}",
         )
-        usable = on.budget * 7 // 8  # the rest is for the data and libraries
+        usable = on.budget * 15 // 16  # the rest is for the data, libraries and further threads
         return on, max((usable - fixed) // block, 2)
+
+    @property
+    def _block_bytes(self) -> int:
+        return 2**self.circuit.qubits * 2 * LANES * np.dtype(_DTYPES[self.precision]).itemsize
 
     def _kernel(self, Y: np.ndarray | None) -> np.ndarray:
         """Hold a panel of X's states, and stream the other rows past it."""
@@ -124,18 +127,20 @@ class Statevectors:
         whole = self._kept is not None or blocks_for(len(X)) <= held
         if whole:
             held = blocks_for(len(X))
+        streamed = max(1, min(fit - held, blocks_for(height), 512))
+        spare = on.budget // 32 + max(0, fit - held - streamed) * self._block_bytes
         panels = [(0, self._kept)] if self._kept is not None else self._stream(on, X, held)
         total = len(X) * (len(X) + 1) // 2 if Y is None else K.size
         with progress_bar(total, "kernel", shown=not whole) as progress:
             for left, panel in panels:
                 right = min(left + held * LANES, len(X))
                 if Y is None:
-                    on.write_fidelities(panel, None, K[left:right, left:right])
+                    on.write_fidelities(panel, None, K[left:right, left:right], spare)
                     progress.update((right - left) * (right - left + 1) // 2)
                 others, offset = (X[right:], right) if Y is None else (Y, 0)
-                for first, states in self._stream(on, others, max(1, min(fit - held, 512))):
+                for first, states in self._stream(on, others, streamed):
                     rows = slice(offset + first, offset + first + len(states) * LANES)
-                    on.write_fidelities(states, panel, K[rows, left:right])
+                    on.write_fidelities(states, panel, K[rows, left:right], spare)
                     progress.update(K[rows, left:right].size)
                     del states  # or its buffer would outlive the next panel's
                 if Y is None:

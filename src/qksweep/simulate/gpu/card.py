@@ -64,7 +64,7 @@ class Card(Processor):
                 kernel[len(some) * parts, loops.THREADS](*shared, *arguments)
         return states
 
-    def write_fidelities(self, left: Any, right: Any, out: np.ndarray) -> None:
+    def write_fidelities(self, left: Any, right: Any, out: np.ndarray, spare: int = 0) -> None:
         for i, j in product(*(range(0, size, TILE_ROWS) for size in out.shape)):
             if right is None and i > j:
                 continue
