@@ -56,7 +56,6 @@ def card():
 @pytest.fixture
 def seems_real(monkeypatch):
     """`auto` never takes the simulator for a card."""
-    accelerator._fault()
     monkeypatch.setattr(accelerator, "_in_simulator", lambda: False)
     monkeypatch.setattr(accelerator, "_card_count", lambda: 1)
     monkeypatch.setattr(accelerator, "find_spec", lambda name: True)
@@ -127,7 +126,7 @@ def test_models_agree_on_every_backend_and_name_the_card(model, backend):
 def test_a_model_fitted_on_a_card_predicts_without_one(monkeypatch):
     model = QuantumSVC("product", 0.5, accelerator="gpu").fit(X[:8], y[:8])
     scores = model.decision_function(X[8:])
-    monkeypatch.setattr(accelerator, "_lack", lambda: "there is none")
+    monkeypatch.delattr(accelerator, "_open")
     np.testing.assert_allclose(pickle.loads(pickle.dumps(model)).decision_function(X[8:]), scores)
 
 

@@ -74,7 +74,7 @@ class Machine:
 
     def _card(self, load: Load) -> Processor | None:
         if self.accelerator == "gpu":
-            if obstacle := _lack() or _fault():
+            if not _in_simulator() and (obstacle := _lack() or _fault()):
                 raise InputError(
                     f"accelerator=gpu cannot be used: {obstacle}, or use accelerator=auto."
                 )
@@ -104,8 +104,6 @@ def _open(memory: float | None) -> Any:
 @cache
 def _lack() -> str | None:
     """What is missing for the use of a card, and the remedy."""
-    if _in_simulator():
-        return None
     if not _card_count():
         return "no NVIDIA card was found. Check nvidia-smi and CUDA_VISIBLE_DEVICES"
     if not (find_spec("numba_cuda") and find_spec("cupy")):
@@ -149,10 +147,8 @@ def _try_out(card: Processor) -> None:
     for qubit in range(qubits):
         circuit.rzz(x[qubit], qubit, (qubit + 2) % qubits)
     circuit.rx(x[0], circuit.qubits)
-    circuit.rxx(x[1], 0, qubits - 1)
-    circuit.rzx(x[2], 0, qubits - 1)
-    circuit.ryy(x[3], 0, qubits - 1)
-    circuit.rzx(x[4], qubits - 1, 0)
+    circuit.rzx(x[1], 0, qubits - 1)
+    circuit.rzx(x[2], qubits - 1, 0)  # fused, these two mix four amplitudes
     program = CompiledCircuit(circuit).program
     X = np.random.default_rng(0).uniform(0.5, 1, (LANES, qubits))
 

@@ -1,7 +1,7 @@
 """A card as a processor. Its blocks of states are complex, of shape (blocks, LANES, amplitudes)."""
 
 import warnings
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import product
 from typing import Any
 
@@ -95,6 +95,7 @@ class Card(Processor):
         out[:] = _to_host(matrices @ held.T)
 
 
+@cache
 def _name() -> str:
     if SIMULATED:
         return "Numba's CUDA simulator"
