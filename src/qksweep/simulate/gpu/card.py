@@ -9,7 +9,7 @@ import numpy as np
 from numba import config, cuda
 
 from qksweep.limits import workers
-from qksweep.resources import GIB
+from qksweep.resources import GIB, in_threads
 from qksweep.simulate import loops as cpu_loops
 from qksweep.simulate.gpu import loops
 from qksweep.simulate.lanes import LANES, blocks_for, padded, to_lanes
@@ -55,9 +55,10 @@ class Card(Processor):
         states = out[: blocks_for(len(X))]
         angles = program.angles(padded(X))
         table, passes = _uploaded(program)
-        for first in range(0, angles.shape[1], LAUNCH_ROWS):
-            rows = slice(first, first + LAUNCH_ROWS)
-            tables = xp.ascontiguousarray(xp.asarray(table(angles[:, rows])).T)
+        groups = [slice(row, row + LAUNCH_ROWS) for row in range(0, angles.shape[1], LAUNCH_ROWS)]
+        evaluated = in_threads(lambda rows: table(angles[:, rows]), groups)
+        for rows, entries in zip(groups, evaluated, strict=True):
+            tables = xp.ascontiguousarray(xp.asarray(entries).T)
             some = _rows(states)[rows]
             shared = _for_numba(some, tables)
             for kernel, parts, arguments in passes:
