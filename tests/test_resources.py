@@ -15,7 +15,7 @@ import qksweep
 from qksweep import limits, resources
 from qksweep.resources import GIB, memory_budget, one_thread_pool
 
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="These limits are Linux's")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="It needs Linux")
 
 
 @pytest.fixture
@@ -118,9 +118,11 @@ def test_a_read_only_install_with_no_home_compiles(tmp_path):
     assert list(tmp_path.glob(f"qksweep-numba-{os.getuid()}/*/probe.answer*.nbi"))
 
 
+@linux_only
 def test_blas_gets_its_threads_back_when_the_last_holder_leaves():
     def blas_threads():
-        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+        pools = threadpool_info()  # Aer brings a BLAS that has no threads
+        return {pool["num_threads"] for pool in pools if pool.get("threading_layer") == "pthreads"}
 
     entered, may_leave = threading.Event(), threading.Event()
 
