@@ -13,7 +13,8 @@ from sklearn.base import clone
 from qksweep.data import Dataset
 from qksweep.data.table import from_frame
 from qksweep.errors import InputError
-from qksweep.spec.component import Given, is_plain
+from qksweep.maps.weights import weight_names
+from qksweep.spec.component import WEIGHTS, Given, is_plain
 from qksweep.spec.declaration import declaration_of, declare
 
 _RUN_SETTINGS = ("scale", "C", "decimals", "map", "backend", "seed", "columns", "rows", "task")
@@ -26,7 +27,9 @@ def given(group: str, source: Any, typed: Collection[str]) -> Given:
         return _data(source)
     if group == "map" and isinstance(source, QuantumCircuit):
         name = "circuit" if re.fullmatch(r"circuit-[\d-]+", source.name) else source.name
-        return Given(name, declare(by_content=True)(lambda: source), source)
+        names = weight_names(source)
+        options = {WEIGHTS: names[0] if len(names) == 1 else names} if names else {}
+        return Given(name, declare(by_content=True)(lambda: source), source, options)
     if group == "model" and hasattr(source, "fit") and not inspect.isclass(source):
         recipe = _Recipe(source, typed)
         declared = declaration_of(recipe)

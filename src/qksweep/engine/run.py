@@ -13,10 +13,12 @@ from qksweep.data.protocol import Design, Matched, Protocol, Splits
 from qksweep.engine.meaning import meaning_of
 from qksweep.engine.shelf import Shelf
 from qksweep.errors import InputError, unknown
+from qksweep.maps.weights import compile_map, with_weights
 from qksweep.models.base import Model, extras_of
 from qksweep.models.calls import fit_on_rows, training_scores
 from qksweep.models.penalty import metric_of
 from qksweep.simulate import CompiledCircuit
+from qksweep.simulate.weighted import WeightedCircuit
 from qksweep.spec.meaning import Meaning
 from qksweep.spec.paths import allow_plugins
 from qksweep.spec.run import SIZES, RunSpec
@@ -67,8 +69,7 @@ class Run:
         if "map" not in self.parts:
             return meaning_of(self, self.data, "")
         backend = self.backend()
-        circuits = [each.circuit for each in self.candidates]
-        hashes = sorted({backend.identify(each) if backend else each.key for each in circuits})
+        hashes = sorted({_identify(each.circuit, backend) for each in self.candidates})
         return meaning_of(self, self.data, hashes[0] if len(hashes) == 1 else digest(hashes))
 
     @property
@@ -106,6 +107,8 @@ class Run:
         offered |= {"seed": s.seeds.model, "random_state": s.seeds.model, "backend": backend}
         offered |= {"columns": list(splits.columns), "rows": len(splits.train.y)}
         offered["task"] = self.task.name
+        if self.parts["model"].built_in:  # to a scikit-learn pipeline, `memory` is a folder
+            offered["memory"] = s.memory
         if "map" in self.parts:
             circuit = self._circuit(len(splits.columns))
             offered["map"] = circuit if self.parts["model"].built_in else _private(circuit)
@@ -194,12 +197,14 @@ class Run:
         if "map" not in self.parts:
             return ()
         part = self.parts["map"]
-        return part.key, *part.takes({"seed": self.settings.seeds.model}).values()
+        seeded = part.weights or part.takes({"seed": 0})
+        return part.key, self.settings.seeds.model if seeded else None
 
     def _circuit(self, features: int) -> CompiledCircuit:
         def build() -> CompiledCircuit:
-            seed = self.settings.seeds.model
-            return CompiledCircuit(self.parts["map"](features=features, seed=seed))
+            part, seed = self.parts["map"], self.settings.seeds.model
+            # The setting alone says what is a weight, since the replicate was worked out from it.
+            return compile_map(with_weights(part(features=features, seed=seed), part.weights), seed)
 
         return self._shared("circuit", (self._map_key, features), build, keep=64)
 
@@ -207,8 +212,16 @@ class Run:
         return self.sweep.cache.get(kind, key, make, keep)
 
 
+def _identify(circuit: CompiledCircuit, backend: Backend | None) -> str:
+    """A map with weights is the same map whichever seed draws them."""
+    if isinstance(circuit, WeightedCircuit):
+        trainable = circuit.trainable
+        return digest(_identify(trainable.unbound, backend), trainable.columns)
+    return backend.identify(circuit) if backend else circuit.key
+
+
 def _private(compiled: CompiledCircuit) -> CompiledCircuit:
     """The same gates, with a copy of the Qiskit circuit that a user's model is free to edit."""
-    own = object.__new__(CompiledCircuit)
+    own = object.__new__(type(compiled))
     vars(own).update(vars(compiled), circuit=compiled.circuit.copy())
     return own

@@ -8,10 +8,32 @@ from qiskit.circuit import QuantumCircuit
 
 from qksweep.errors import InputError, unknown
 from qksweep.maps.circuits import custom, heisenberg, iqp, pauli, product, zz
+from qksweep.maps.trainable import covariant, reuploading
+from qksweep.maps.weights import with_weights
 
-__all__ = ["custom", "feature_map", "heisenberg", "iqp", "pauli", "product", "zz"]
+__all__ = [
+    "covariant",
+    "custom",
+    "feature_map",
+    "heisenberg",
+    "iqp",
+    "pauli",
+    "product",
+    "reuploading",
+    "with_weights",
+    "zz",
+]
 
-_BUILT_IN: tuple[Callable[..., QuantumCircuit], ...] = (zz, pauli, custom, iqp, heisenberg, product)
+_BUILT_IN: tuple[Callable[..., QuantumCircuit], ...] = (
+    zz,
+    pauli,
+    custom,
+    iqp,
+    heisenberg,
+    product,
+    reuploading,
+    covariant,
+)
 
 
 def feature_map(name: str, features: int, **options: Any) -> QuantumCircuit:

@@ -9,6 +9,7 @@ from qiskit.circuit import AnnotatedOperation, Gate, Instruction, ParameterVecto
 from qiskit.circuit.library import get_standard_gate_name_mapping
 
 from qksweep.errors import InputError
+from qksweep.maps.weights import Names, in_natural_order, weights_of, with_weights
 from qksweep.simulate.expansion import expanded
 from qksweep.simulate.operations import has_inputs, renamed
 from qksweep.spec.declaration import declare
@@ -17,8 +18,11 @@ _SAVE_PLAIN = "save qiskit.transpile(circuit, basis_gates=['u', 'cx']) in its pl
 
 
 @declare(operational=("path",), by_content=True)
-def from_file(path: str | None = None) -> QuantumCircuit:
-    """Feature i binds the i-th parameter in natural order: x2 comes before x10."""
+def from_file(path: str | None = None, weights: Names | None = None) -> QuantumCircuit:
+    """Feature i binds the i-th parameter in natural order: x2 comes before x10.
+
+    The parameters that `weights` names are left out of that order, and keep their names.
+    """
     if path is None or not (file := Path(path).expanduser()).is_file():
         raise InputError(f"map=file needs map.path to be a .qpy or .qasm file, not {path}.")
     try:
@@ -32,8 +36,9 @@ def from_file(path: str | None = None) -> QuantumCircuit:
         ) from None
     if len(circuits) != 1:
         raise InputError(f"{path} holds {len(circuits)} circuits. Save one circuit to a file.")
-    order = sorted(circuits[0].parameters, key=lambda parameter: _natural(parameter.name))
-    return renamed(circuits[0], order, ParameterVector("x", len(order)))
+    circuit = with_weights(circuits[0], weights)
+    order = in_natural_order(set(circuit.parameters) - set(weights_of(circuit)))
+    return renamed(circuit, order, ParameterVector("feature" if weights else "x", len(order)))
 
 
 def _read_qpy(file: Path) -> list[QuantumCircuit]:
@@ -80,7 +85,3 @@ def _require_faithful_export(text: str, file: Path) -> None:
                     "exporter writes such gates wrongly, so this is not the saved circuit. "
                     f"Use QPY, or {_SAVE_PLAIN}."
                 )
-
-
-def _natural(name: str) -> list[int | str]:
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]

@@ -1,7 +1,8 @@
 """Trainable circuits: a feature map, then `real_amplitudes`, read out as a class probability."""
 
+import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -10,9 +11,10 @@ from qiskit.circuit.library import real_amplitudes
 from sklearn.base import ClassifierMixin
 
 from qksweep.backends.base import Backend
-from qksweep.backends.simulated import Exact
+from qksweep.backends.simulated import Exact, Simulated
 from qksweep.errors import InputError
 from qksweep.findings import Findings
+from qksweep.models.adam import Adam
 from qksweep.models.base import Model
 from qksweep.models.encoding import Encoding, Map
 from qksweep.resources import memory_budget, require_memory
@@ -37,7 +39,8 @@ class VariationalClassifier(ClassifierMixin, Model):
 
     Args:
         readout: Class 1 is a 1 on the `first` qubit (Qiskit's VQC), or odd `parity` of all.
-        optimizer: COBYLA, or Adam on parameter-shift gradients, which also hold under shots.
+        optimizer: COBYLA, or Adam. Its gradients come from the adjoint method, or under shots
+            from the parameter-shift rule.
         iterations: Loss evaluations for COBYLA; gradient steps for Adam.
     """
 
@@ -58,7 +61,7 @@ class VariationalClassifier(ClassifierMixin, Model):
         self.decimals, self.backend, self.seed = decimals, backend, seed
 
     def reader(self, X: np.ndarray) -> ReadOut:
-        encoding = Encoding.of(self.map, X.shape[1], self.scale, self.decimals)
+        encoding = Encoding.of(self.map, X.shape[1], self.scale, self.decimals, self.seed)
         qubits = encoding.circuit.qubits
         measured = [0] if self.readout == "first" else list(range(qubits))
         return ReadOut(encoding.circuit, _ansatz(qubits, self.layers), measured, encoding(X))
@@ -67,7 +70,8 @@ class VariationalClassifier(ClassifierMixin, Model):
         reader = self.reader(train)
         (self.backend or Exact()).check("read_out", reader.encoding, reader.X, unseen)
         qubits, weights = reader.encoding.qubits, reader.ansatz.inputs
-        needed = 2 * 16 * 2**qubits * max(len(train), unseen)
+        copies = 3 if self.optimizer == "adam" else 2  # encoded states, evolved ones, and duals
+        needed = 16 * 2**qubits * max(copies * len(train), 2 * unseen)
         what = f"Training on {qubits} qubits"
         require_memory(what, needed, memory_budget(None), "Use fewer features or rows.")
         if self.optimizer == "cobyla" and self.iterations < weights + 2:
@@ -83,7 +87,7 @@ class VariationalClassifier(ClassifierMixin, Model):
         self.classes_ = np.array([0, 1])
         self.loss_curve_: list[float] = []
         train = self._cobyla if self.optimizer == "cobyla" else self._adam
-        self.weights_ = train(lambda weights: backend.estimate(reader(weights)), start, y)
+        self.weights_ = train(reader, backend, start, y)
         self.training_scores_ = backend.estimate(reader(self.weights_[None])[0])
         return self
 
@@ -104,32 +108,45 @@ class VariationalClassifier(ClassifierMixin, Model):
         self.loss_curve_.append(float(-np.log2(np.where(y, p, 1 - p).clip(CLIP)).mean()))
         return self.loss_curve_[-1]
 
-    def _cobyla(self, probabilities: Probabilities, start: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def _cobyla(
+        self, reader: ReadOut, backend: Backend, start: np.ndarray, y: np.ndarray
+    ) -> np.ndarray:
         from scipy.optimize import minimize
 
         def loss(weights: np.ndarray) -> float:
-            return self._log_loss(probabilities(weights[None])[0], y)
+            return self._log_loss(backend.estimate(reader(weights[None]))[0], y)
 
         return minimize(loss, start, method="COBYLA", options={"maxiter": self.iterations}).x
 
-    def _adam(self, probabilities: Probabilities, start: np.ndarray, y: np.ndarray) -> np.ndarray:
-        weights, mean, square = start, np.zeros_like(start), np.zeros_like(start)
-        for step in range(1, self.iterations + 1):
-            p, gradient = loss_gradient(probabilities, weights, y)
+    def _adam(
+        self, reader: ReadOut, backend: Backend, start: np.ndarray, y: np.ndarray
+    ) -> np.ndarray:
+        def sampled(settings: np.ndarray) -> np.ndarray:
+            return backend.estimate(reader(settings))
+
+        adam = Adam(start, ADAM_RATE)
+        for _ in range(self.iterations):
+            if isinstance(backend, Simulated) and backend.shots:
+                p, gradient = shift_gradient(sampled, adam.weights, y)
+            else:
+                p, gradient = reader.differentiate(adam.weights, partial(loss_slope, y=y))
             self._log_loss(p, y)
-            mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
-            size = np.sqrt(square / (1 - 0.999**step)) + 1e-8
-            weights = weights - ADAM_RATE * mean / (1 - 0.9**step) / size
-        return weights
+            adam.descend(gradient)
+        return adam.weights
 
 
-def loss_gradient(
+def loss_slope(p: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """∂L/∂p for each row."""
+    # Under shots a probability can come out as 0; the floor keeps one row from taking over.
+    slope: np.ndarray = np.where(y, -1, 1) / np.where(y, p, 1 - p).clip(1e-3)
+    return slope / (len(y) * math.log(2))
+
+
+def shift_gradient(
     probabilities: Probabilities, weights: np.ndarray, y: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The probabilities at `weights`, and the loss's gradient by the parameter-shift rule."""
     shift = np.pi / 2 * np.eye(len(weights))
     p = probabilities(np.vstack([weights, weights + shift, weights - shift]))
     forward, backward = np.split(p[1:], 2)
-    # Under shots a probability can come out as 0; the floor keeps one row from taking over.
-    slope = np.where(y, -1, 1) / np.where(y, p[0], 1 - p[0]).clip(1e-3) / np.log(2)
-    return p[0], (forward - backward) / 2 @ slope / len(y)
+    return p[0], (forward - backward) / 2 @ loss_slope(p[0], y)

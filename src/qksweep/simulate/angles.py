@@ -21,12 +21,17 @@ class Angles:
     """The distinct angle expressions of one circuit, numbered as they are met."""
 
     def __init__(self, parameters: Sequence[Parameter]) -> None:
+        self.parameters = list(parameters)
         self.texts: list[str] = []
         self._column = {parameter: i for i, parameter in enumerate(parameters)}
         self._x = ParameterVector("x", len(parameters))
         self._probe = np.random.default_rng(0).uniform(0.1, 0.9, (len(parameters), 1))
         self._numbers: dict[ParameterExpression, int] = {}
         self._formulas: list[Formula] = []
+
+    @property
+    def expressions(self) -> list[ParameterExpression]:
+        return list(self._numbers)
 
     def number(self, expression: ParameterExpression) -> int:
         if expression not in self._numbers:
@@ -44,17 +49,21 @@ class Angles:
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         """Angles of shape (expressions, rows)."""
-        columns = np.ascontiguousarray(X.T)
-        angles = np.empty((len(self._formulas), len(X)))
-        with np.errstate(all="ignore"):
-            for angle, formula in zip(angles, self._formulas, strict=True):
-                angle[:] = formula(columns)
+        angles = self.unchecked(X)
         if not np.isfinite(angles).all():
             text = self.texts[np.isfinite(angles).all(axis=1).argmin()]
             raise InputError(
                 f"The gate angle {text} is not a finite real number for some rows. "
                 "Bring the inputs into its domain, or change the circuit."
             )
+        return angles
+
+    def unchecked(self, X: np.ndarray) -> np.ndarray:
+        columns = np.ascontiguousarray(X.T)
+        angles = np.empty((len(self._formulas), len(X)))
+        with np.errstate(all="ignore"):
+            for angle, formula in zip(angles, self._formulas, strict=True):
+                angle[:] = formula(columns)
         return angles
 
     def _vectorise(self, expression: ParameterExpression, text: str) -> Formula:

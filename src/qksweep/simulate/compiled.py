@@ -15,14 +15,18 @@ from qksweep.simulate.program import Program
 _programs: Recent[Program] = Recent(16)
 
 
+def require_circuit(circuit: object) -> None:
+    if not isinstance(circuit, QuantumCircuit) or not circuit.num_qubits:
+        raise InputError(
+            f"A feature map must be a QuantumCircuit with qubits, not {type(circuit).__name__}."
+        )
+
+
 class CompiledCircuit:
     """A unitary circuit as fused gates, ready for any number of rows."""
 
     def __init__(self, circuit: QuantumCircuit) -> None:
-        if not isinstance(circuit, QuantumCircuit) or not circuit.num_qubits:
-            raise InputError(
-                f"A feature map must be a QuantumCircuit with qubits, not {type(circuit).__name__}."
-            )
+        require_circuit(circuit)
         self.circuit = circuit
         self.qubits: int = circuit.num_qubits
         self.inputs: int = circuit.num_parameters

@@ -46,6 +46,7 @@ def _define(operation: Callable, instruction: str, operands: int) -> None:
 _define(operator.add, "fadd", 2)
 _define(operator.sub, "fsub", 2)
 _define(operator.mul, "fmul", 2)
+_define(operator.truediv, "fdiv", 2)
 _define(operator.neg, "fneg", 1)
 
 
@@ -97,6 +98,11 @@ def store(block: np.ndarray, i: int, z: Lanes) -> None:
 def same(block: np.ndarray, real: float, imag: float) -> Lanes:
     """One number in every lane, at the precision of `block`."""
     return _repeat(block, real), _repeat(block, imag)
+
+
+@njit(forceinline=True)
+def plus(a: Lanes, b: Lanes) -> Lanes:
+    return a[0] + b[0], a[1] + b[1]
 
 
 @njit(forceinline=True)

@@ -14,7 +14,7 @@ NO_TERM = -1
 
 
 @njit(forceinline=True)
-def _next_clear(index: int, mask: int) -> int:
+def next_clear(index: int, mask: int) -> int:
     """The next index whose `mask` bits are all 0."""
     return ((index | mask) + 1) & ~mask
 
@@ -115,7 +115,7 @@ def apply_gates(
             if gathered:
                 for i in range(size):
                     store(state, base + places[i], load(tile, i))
-            base = _next_clear(base, mask)
+            base = next_clear(base, mask)
 
 
 @njit(forceinline=True)
@@ -128,7 +128,7 @@ def _mix_pairs(tile: np.ndarray, table: np.ndarray, op: np.ndarray) -> None:
         a, b = load(tile, i + first), load(tile, i + second)
         store(tile, i + first, plus_times(times(m00, a), m01, b))
         store(tile, i + second, plus_times(times(m10, a), m11, b))
-        i = _next_clear(i, mask)
+        i = next_clear(i, mask)
 
 
 @njit(forceinline=True)
@@ -145,7 +145,7 @@ def _mix(tile: np.ndarray, table: np.ndarray, op: np.ndarray, old: np.ndarray) -
                 entry = load(table, entries[row * count + column])
                 total = plus_times(total, entry, load(old, column))
             store(tile, i + offsets[row], total)
-        i = _next_clear(i, mask)
+        i = next_clear(i, mask)
 
 
 @njit(cache=True, nogil=True)
@@ -160,6 +160,6 @@ def reduce_to_qubits(states: np.ndarray, out: np.ndarray) -> None:
                 a, b = load(state, i), load(state, i + (1 << qubit))
                 coherence = plus_times(coherence, conjugate(a), b)
                 excited = plus_times(excited, conjugate(b), b)
-                i = _next_clear(i, 1 << qubit)
+                i = next_clear(i, 1 << qubit)
             store(out[block], 2 * qubit, coherence)
             store(out[block], 2 * qubit + 1, excited)

@@ -1,11 +1,13 @@
 """What is read out of states: single-qubit expectation values, and class probabilities."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
+from qksweep.simulate.adjoint import Adjoint
 from qksweep.simulate.compiled import CompiledCircuit
-from qksweep.simulate.lanes import from_lanes
+from qksweep.simulate.lanes import LANES, aligned, from_lanes
 
 
 def bloch_from_sums(sums: np.ndarray) -> np.ndarray:
@@ -28,11 +30,30 @@ class ReadOut:
 
     def __call__(self, weights: np.ndarray) -> np.ndarray:
         """Shape (len(weights), rows)."""
-        results = [
-            np.einsum("bapl,bapl,a->bl", states, states, self._odd).ravel()[: len(self.X)]
-            for states in self.ansatz.program.evolve(self._encoded, weights)
-        ]
-        return np.array(results)
+        evolved = self.ansatz.program.evolve(self._encoded, weights)
+        return np.array([self._probabilities(states) for states in evolved])
+
+    def differentiate(
+        self, weights: np.ndarray, slope_of: Callable[[np.ndarray], np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities p at `weights`, and the gradient of a loss with ∂L/∂p = slope_of(p)."""
+        rows = np.tile(weights, (len(self.X), 1))
+        tape = self._adjoint.forward(rows, self._encoded)
+        p = self._probabilities(tape.states)
+        slopes = np.zeros((len(tape.states), 1, 1, LANES))
+        slopes.flat[: len(p)] = 2 * slope_of(p)
+        duals = aligned(tape.states.shape, float)
+        np.multiply(tape.states, slopes, out=duals)
+        duals *= self._odd[:, None, None]
+        return p, self._adjoint.backward(tape, duals)
+
+    def _probabilities(self, states: np.ndarray) -> np.ndarray:
+        odd: np.ndarray = np.einsum("bapl,bapl,a->bl", states, states, self._odd)
+        return odd.ravel()[: len(self.X)]
+
+    @cached_property
+    def _adjoint(self) -> Adjoint:
+        return Adjoint(self.ansatz, range(self.ansatz.inputs), from_zero=False)
 
     @cached_property
     def _encoded(self) -> np.ndarray:

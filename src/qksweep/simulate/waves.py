@@ -114,12 +114,13 @@ class EntryTable:
 
     def __call__(self, angles: np.ndarray) -> np.ndarray:
         """Values of shape (entries, rows). Number every entry before the first call."""
-        weights, coefficients = self._factors
+        weights, coefficients = self.factors
         values: np.ndarray = coefficients @ np.exp(1j * (weights @ angles))
         return values
 
     @cached_property
-    def _factors(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+    def factors(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """The frequencies ω, as (waves, angles), and the coefficients, as (entries, waves)."""
         waves: dict[Frequency, int] = {}
         entries = [
             [(waves.setdefault(frequency, len(waves)), factor) for frequency, factor in entry]

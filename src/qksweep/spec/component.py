@@ -11,6 +11,10 @@ from qksweep.spec.declaration import Declaration, declaration_of
 from qksweep.spec.paths import shared_options
 from qksweep.spec.settings import checked, refuse_secrets, signature_of
 
+Names = str | list[str]  # of a circuit's parameters
+
+WEIGHTS = "weights"
+
 
 @dataclass(frozen=True, eq=False)
 class Given:
@@ -45,6 +49,12 @@ class Component:
         function = _function(target)
         signature, shared = signature_of(function), shared_options(group)
 
+        # Any map of a user's may have weights, whether or not its function asks for their name.
+        marks = {}
+        if group == "map" and not _is_built_in(target) and WEIGHTS not in signature.named:
+            names = options.pop(WEIGHTS, None)
+            marks = checked(_any_map, {WEIGHTS: names}, "map.") if names is not None else {}
+
         for key in options.keys() - signature.named.keys():
             # One sweep can mix choices, so an option may be meant for another one.
             signs = (key in shared, f"{group}.{key}" in typed)
@@ -52,7 +62,7 @@ class Component:
                 del options[key]
         defaults = {key: default for key in shared if is_plain(default := _default(function, key))}
         refuse_secrets(options, f"{group}.")
-        return cls(group, name, target, defaults | checked(function, options, f"{group}."))
+        return cls(group, name, target, defaults | checked(function, options, f"{group}.") | marks)
 
     @property
     def function(self) -> Callable[..., Any]:
@@ -64,7 +74,14 @@ class Component:
 
     @property
     def built_in(self) -> bool:
-        return isinstance(self.target, str) and self.target.startswith("qksweep.")
+        return _is_built_in(self.target)
+
+    @property
+    def weights(self) -> Names | None:
+        """The name of a map's trainable parameters. Numbers are an option of its function's own."""
+        names = self.options.get(WEIGHTS) if self.group == "map" else None
+        listed = names if isinstance(names, list | tuple) else [names]
+        return names if names and all(isinstance(name, str) for name in listed) else None
 
     @property
     def key(self) -> tuple:
@@ -82,6 +99,8 @@ class Component:
         return declared(self.options) if callable(declared) else declared
 
     def draws_on_seed(self, settings: Mapping[str, Any]) -> bool:
+        if self.weights:
+            return True
         if not self.takes({"seed": 0, "random_state": 0}):
             return False
         seeded = self.declaration.seeded
@@ -89,7 +108,10 @@ class Component:
 
     def __call__(self, **offered: Any) -> Any:
         arguments = self.takes(offered) | copy.deepcopy(dict(self.options))
-        for name, parameter in signature_of(self.function).named.items():
+        named = signature_of(self.function).named
+        if self.group == "map" and WEIGHTS not in named:
+            arguments.pop(WEIGHTS, None)
+        for name, parameter in named.items():
             if parameter.default is parameter.empty and name not in arguments:
                 raise InputError(f"{self.group}={self.name} needs the setting {self.group}.{name}.")
         return self.function(**arguments)
@@ -106,6 +128,14 @@ def is_plain(value: object) -> bool:
     if isinstance(value, list | tuple):
         return all(map(is_plain, value))
     return value is None or type(value) in (bool, int, float, str)
+
+
+def _any_map(weights: Names) -> None:
+    """Its annotations check the options that every map of a user's takes."""
+
+
+def _is_built_in(target: str | Given) -> bool:
+    return isinstance(target, str) and target.startswith("qksweep.")
 
 
 def _default(function: Callable[..., Any], option: str) -> Any:

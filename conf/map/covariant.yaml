@@ -1,0 +1,1 @@
+_target_: qksweep.maps.trainable.covariant
