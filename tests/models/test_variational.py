@@ -9,7 +9,7 @@ from support import SMALL, client, rows, run
 
 from qksweep import feature_map
 from qksweep.backends.simulated import Shots
-from qksweep.models.variational import VariationalClassifier, loss_gradient
+from qksweep.models.variational import VariationalClassifier, loss_slope, shift_gradient
 from qksweep.simulate.program import Program
 
 rng = np.random.default_rng(0)
@@ -38,13 +38,27 @@ def test_probabilities_agree_with_qiskit_machine_learning(readout):
     )
 
 
-def test_the_gradient_is_that_of_the_loss_in_bits():
-    reader = VariationalClassifier("zz", 0.5).reader(X)
+@pytest.mark.parametrize("readout", ["first", "parity"])
+def test_both_gradients_are_that_of_the_loss_in_bits(readout):
+    reader, labels = VariationalClassifier("zz", 0.5, readout).reader(X[:37]), y[:37]
     step = 1e-6 * np.eye(9)
-    up, down = ([log_loss(y, p) / np.log(2) for p in reader(WEIGHTS + s)] for s in (step, -step))
-    np.testing.assert_allclose(
-        loss_gradient(reader, WEIGHTS, y)[1], np.subtract(up, down) / 2e-6, atol=1e-7
+    up, down = ([log_loss(labels, p) for p in reader(WEIGHTS + s)] for s in (step, -step))
+    expected = np.subtract(up, down) / 2e-6 / np.log(2)
+    adjoint = reader.differentiate(WEIGHTS, lambda p: loss_slope(p, labels))
+    for p, gradient in (adjoint, shift_gradient(reader, WEIGHTS, labels)):
+        np.testing.assert_allclose(p, reader(WEIGHTS[None])[0], atol=1e-12)
+        np.testing.assert_allclose(gradient, expected, atol=1e-7)
+
+
+def test_only_shots_pay_for_two_circuits_a_weight(monkeypatch):
+    settings, evolve = [], Program.evolve
+    monkeypatch.setattr(
+        Program, "evolve", lambda p, s, w: settings.append(len(w)) or evolve(p, s, w)
     )
+    VariationalClassifier(optimizer="adam", iterations=2).fit(X, y)
+    assert settings == [1]  # the training scores
+    VariationalClassifier(optimizer="adam", iterations=2, backend=Shots(100)).fit(X, y)
+    assert settings == [1, 19, 19, 1]
 
 
 def test_adam_learns_and_rows_are_encoded_once(monkeypatch):

@@ -41,6 +41,11 @@ CASES = {
     **{f"map={name}": {"map": name} for name in ("zz", "pauli", "iqp", "custom", "product")},
     "map=heisenberg": {"map": "heisenberg", "map__steps": 4},
     "map=file": {"map": "file"},
+    **{f"map={name}": {"map": name} for name in ("reuploading", "covariant")},
+    **{
+        f"model={name}": {"model": name, "scale": 0.5, "model__iterations": 10}
+        for name in ("aligned_qsvm", "aligned_rbf_svm")
+    },
     **{
         f"model={name}": {"model": name, "scale": 0.5}
         for name in ("qsvm", "projected_qsvm", "rbf_svm", "poly_svm", "logreg", "column")

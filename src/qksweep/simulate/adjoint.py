@@ -19,6 +19,7 @@ from qksweep.simulate.entries import Entries
 from qksweep.simulate.lanes import LANES, aligned, blocks_for, padded
 from qksweep.simulate.operations import MAX_DENSE_QUBITS, is_free
 
+STEP = 1e-6
 CACHED_AMPLITUDES = 2**12  # of one task's blocks, which then stay in cache between passes
 SPARE = 2 ** (max(MAX_DENSE_QUBITS, loops.PHASE_QUBITS) + 1)  # scratch, besides two states
 
@@ -102,7 +103,7 @@ class _ChainRule:
 
     def __init__(self, angles: Angles, columns: Sequence[int]) -> None:
         place = {angles.parameters[column]: i for i, column in enumerate(columns)}
-        self._count, self._formulas = len(columns), Angles(angles.parameters)
+        self._angles, self._columns, self._formulas = angles, columns, Angles(angles.parameters)
         constant, varying = [], []
         for angle, expression in enumerate(angles.expressions):
             for weight in sorted(expression.parameters & place.keys(), key=place.__getitem__):
@@ -115,14 +116,22 @@ class _ChainRule:
         self._varying = np.array(varying, int).reshape(-1, 3).T
 
     def __call__(self, rows: np.ndarray, by_angle: np.ndarray) -> np.ndarray:
-        gradient = np.zeros(self._count)
+        gradient = np.zeros(len(self._columns))
         angles, weights = self._constant[:2].astype(int)
         np.add.at(gradient, weights, self._constant[2] * by_angle[angles].sum(axis=1))
         angles, weights, formulas = self._varying
-        derivatives = self._formulas.unchecked(rows)
-        derivatives[~np.isfinite(derivatives)] = 0  # at a kink, as that of |w·x| where x is 0
-        np.add.at(gradient, weights, (derivatives[formulas] * by_angle[angles]).sum(axis=1))
+        derivatives = self._formulas.unchecked(rows)[formulas]
+        for k in np.flatnonzero(~np.isfinite(derivatives).all(axis=1)):
+            derivatives[k] = self._difference(rows, weights[k])[angles[k]]
+        np.add.at(gradient, weights, (derivatives * by_angle[angles]).sum(axis=1))
         return gradient
+
+    def _difference(self, rows: np.ndarray, weight: int) -> np.ndarray:
+        """For a derivative whose formula is 0/0 in some row, as that of |w·x| is where x is 0."""
+        step = np.zeros(rows.shape[1])
+        step[self._columns[weight]] = STEP
+        slopes: np.ndarray = (self._angles(rows + step) - self._angles(rows - step)) / (2 * STEP)
+        return slopes
 
 
 def _derivative(
