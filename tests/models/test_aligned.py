@@ -176,8 +176,24 @@ def test_every_backend_measures_the_kernel_that_the_simulator_trained(folder):
         assert each.data.metrics["alignment_trained"] == exact["alignment_trained"]
         assert each.data.metrics["alignment"] == pytest.approx(exact["alignment"], abs=0.1)
     assert len(client().get_metric_history(found["exact"].info.run_id, "alignment_curve")) == 11
-    assert len(list((folder / "qpu").iterdir())) == 1  # the plan priced the circuit that then ran
     assert "5 of 5 runs gave the same results" in ask("verify").out
+
+
+def test_the_plan_prices_the_trained_circuit_that_the_device_then_runs(tmp_path):
+    sizes = {"train_rows": 4, "val_rows": 4, "test_rows": 4, "map__qubits": 2, "map__reps": 1}
+    sizes["protocol__validation"] = "holdout"
+    run = run_of(model="aligned_qsvm", backend="ibm_fake", backend__ledger=tmp_path, **sizes)
+    _, demands = run.check()
+    evaluate(run)
+    (measured,) = {frozenset(demand.collector.ledger.covered()) for demand in demands}
+    assert demands[0].keys <= measured <= set().union(*(demand.keys for demand in demands))
+
+
+def test_feasibility_does_not_set_a_trained_kernel_against_the_untrained_surrogate(folder):
+    run("-m", *SMALL, "model=qsvm,aligned_qsvm,surrogate_svm", "map=covariant")
+    untrained = next(row for row in rows("runs") if row["model"] == "qsvm")
+    (exact,) = (row for row in rows("feasibility") if row["primary"])
+    assert exact["run_ids"] == [untrained["run_id"]]
 
 
 def test_what_cannot_be_trained_is_refused_before_any_work(folder):
@@ -198,4 +214,5 @@ def test_the_page_takes_a_circuit_to_a_verdict(folder, capsys):
     assert len(code.splitlines()) <= 40
     exec(code, {})
     verdict = capsys.readouterr().out.strip().splitlines()[-1]
-    assert verdict[:60] in " ".join(page.split())
+    assert verdict[:60] in page
+    assert "(aligned_qsvm mine, qsvm mine)" in verdict and "(aligned_rbf_svm, rbf_svm)" in verdict

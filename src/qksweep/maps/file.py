@@ -1,6 +1,7 @@
 """A user's circuit from a QPY or OpenQASM 3 file."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,12 @@ from qksweep.spec.declaration import declare
 _SAVE_PLAIN = "save qiskit.transpile(circuit, basis_gates=['u', 'cx']) in its place"
 
 
-@declare(operational=("path",), by_content=True)
+def _unset(options: Mapping[str, Any]) -> list[str]:
+    """A file without weights keeps the identity that it has in stored studies."""
+    return [] if options.get("weights") else ["map.weights"]
+
+
+@declare(operational=("path",), by_content=True, ignores=_unset)
 def from_file(path: str | None = None, weights: Names | None = None) -> QuantumCircuit:
     """Feature i binds the i-th parameter in natural order: x2 comes before x10.
 
