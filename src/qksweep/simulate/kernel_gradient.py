@@ -52,7 +52,7 @@ def _real_products(states: np.ndarray) -> np.ndarray:
     amplitudes = states.shape[1]
     length = amplitudes // _slabs(amplitudes)
     starts = range(0, amplitudes, length)
-    total, *rest = in_threads(lambda at: overlaps.real_products(states, None, at, length), starts)
+    total, *rest = in_threads(lambda at: overlaps.blas_products(states, None, at, length), starts)
     for part in rest:
         total += part
     return total
