@@ -1,4 +1,4 @@
-"""iqp on 22 qubits with the paper's rows, under an 8 GiB budget, and how busy BLAS is kept."""
+"""iqp on 22 qubits with the paper's rows, under an 8 GiB budget, and how fast its products run."""
 
 import resource
 import time
@@ -7,7 +7,7 @@ import numpy as np
 from common import paper_rows
 
 from qksweep import feature_map
-from qksweep.simulate import CompiledCircuit, Statevectors, statevector
+from qksweep.simulate import CompiledCircuit, Statevectors, overlaps
 
 QUBITS, BUDGET = 22, 8
 
@@ -21,7 +21,7 @@ def blas_peak():
     return 2 * 4000**3 / best / 1e9
 
 
-in_products, write_fidelities = [], statevector.write_fidelities
+in_products, write_fidelities = [], overlaps.write_fidelities
 
 
 def clocked(*args):
@@ -30,7 +30,7 @@ def clocked(*args):
     in_products.append(time.perf_counter() - start)
 
 
-statevector.write_fidelities = clocked
+overlaps.write_fidelities = clocked
 peak, splits = blas_peak(), paper_rows(QUBITS).splits()
 start = time.perf_counter()
 circuit = CompiledCircuit(feature_map("iqp", QUBITS))

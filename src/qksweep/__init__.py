@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from qksweep.data import Dataset
     from qksweep.errors import InputError
     from qksweep.kernel import Kernel
-    from qksweep.maps import feature_map
+    from qksweep.maps import feature_map, with_weights
+    from qksweep.models.aligned import AlignedQuantumSVC
     from qksweep.models.quantum_svc import QuantumSVC
     from qksweep.models.quantum_svr import QuantumSVR
     from qksweep.predict import load
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from qksweep.spec.declaration import declare
 
 __all__ = [
+    "AlignedQuantumSVC",
     "Dataset",
     "InputError",
     "Kernel",
@@ -33,6 +35,7 @@ __all__ = [
     "load",
     "query",
     "sweep",
+    "with_weights",
 ]
 
 # MLflow reads this when it is imported.
@@ -40,6 +43,7 @@ os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 provide_code_cache()
 
 _HOMES = {
+    "AlignedQuantumSVC": "models.aligned",
     "Dataset": "data",
     "InputError": "errors",
     "Kernel": "kernel",
@@ -50,6 +54,7 @@ _HOMES = {
     "fidelity_kernel": "simulate",
     "load": "predict",
     "sweep": "api",
+    "with_weights": "maps",
 }
 
 

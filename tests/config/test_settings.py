@@ -17,7 +17,7 @@ from qksweep.spec.text import override
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("map=zzz", "Unknown map 'zzz'. Choose from: custom, file"),
+        ("map=zzz", "Unknown map 'zzz'. Choose from: covariant, custom"),
         ("-m map=zz,nope", "Unknown map 'nope'"),
         ("+experiment=nope", "Unknown experiment 'nope'"),
         ("scale=0", "scale=0 is not valid. It should be greater than 0"),

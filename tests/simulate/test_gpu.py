@@ -130,11 +130,25 @@ def test_a_model_fitted_on_a_card_predicts_without_one(monkeypatch):
     np.testing.assert_allclose(pickle.loads(pickle.dumps(model)).decision_function(X[8:]), scores)
 
 
-def test_the_record_names_the_card_and_the_cpu_repeats_no_run(folder):
+def test_the_record_names_the_card_and_the_cpu_repeats_no_run(folder, monkeypatch):
     settings = {"features": 2, "map": "product", "train_rows": 8, "val_rows": 8, "test_rows": 8}
     (run_id,) = qksweep.sweep("icu", accelerator="gpu", **settings)["run_id"]
     assert json.loads(open_store().artifact(run_id, "details.json"))["card"] == SIMULATOR
     assert list(qksweep.sweep("icu", accelerator="cpu", **settings)["run_id"]) == [run_id]
+    monkeypatch.delattr(accelerator, "_open")
+    assert qksweep.query.verify(run_id)["result"].tolist() == ["same"]
+
+
+@pytest.mark.parametrize("model", [QuantumSVC, qksweep.QuantumSVR])
+def test_an_estimators_accelerator_is_no_part_of_the_identity(folder, model):
+    data = (np.tile(X, (4, 1)) + np.arange(48)[:, None] / 100, np.tile(y, 4))
+    if model is not QuantumSVC:
+        data = (data[0], data[0][:, 0])
+    runs = [
+        qksweep.sweep(data, model=model("product", accelerator=on), features=2)["run_id"].item()
+        for on in ("cpu", "auto")
+    ]
+    assert runs[0] == runs[1]
 
 
 @pytest.mark.parametrize(

@@ -95,8 +95,13 @@ def test_blocks_stay_within_the_budget_and_change_nothing(monkeypatch):
 
 @pytest.mark.parametrize(
     ("qubits", "rows", "options"),
-    [(12, 300, {}), (12, 300, {"precision": "single"}), (14, 90, {"memory": 25 / 1024})],
-    ids=["whole", "through BLAS", "in blocks"],
+    [
+        (12, 300, {}),
+        (12, 300, {"precision": "single"}),
+        (14, 90, {"memory": 25 / 1024}),
+        (17, 9, {}),
+    ],
+    ids=["whole", "through BLAS", "in blocks", "threads share a block"],
 )
 def test_any_number_of_threads_gives_the_same_bits(monkeypatch, qubits, rows, options):
     circuit = CompiledCircuit(feature_map("iqp", qubits))

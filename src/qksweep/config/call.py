@@ -21,6 +21,7 @@ from qksweep.config.specs import SweepReader, unused_settings
 from qksweep.engine.objects import given
 from qksweep.engine.outcome import Listener
 from qksweep.errors import InputError
+from qksweep.maps.weights import count_features
 from qksweep.spec.component import Given, is_plain
 from qksweep.spec.paths import CONF
 from qksweep.spec.run import RunSpec
@@ -42,7 +43,8 @@ class Call:
         named = {_dotted(key): value for key, value in settings.items()}
         self.axes = {key: _values(key, value) for key, value in named.items()}
         maps = self.axes.get("map", [])
-        widths = {each.num_parameters for each in maps if isinstance(each, QuantumCircuit)}
+        names = self.axes.get("map.weights", [None])[0]
+        widths = {count_features(each, names) for each in maps if isinstance(each, QuantumCircuit)}
         if len(widths) == 1:
             self.axes.setdefault("features", list(widths))
 
@@ -118,6 +120,9 @@ def _values(key: str, value: Any) -> list:
     several = isinstance(value, list) or (isinstance(value, tuple) and "." not in key)
     if key == "data":
         several = isinstance(value, list)
+    elif several and key == "map.edges":  # one value is a list of pairs
+        lists = (each for each in value if isinstance(each, list | tuple))
+        several = any(isinstance(edge, list | tuple) for each in lists for edge in each)
     elif several and (key in _TAKE_LISTS or key.startswith("tune.")):
         several = any(isinstance(each, list | tuple) for each in value)
     if several and not value:

@@ -18,6 +18,7 @@ from qksweep.models.quantum_svc import QuantumSVC
 from qksweep.models.solver import Weighting
 from qksweep.resources import memory_budget, require_memory
 from qksweep.simulate import CompiledCircuit
+from qksweep.simulate.accelerator import Accelerator
 from qksweep.simulate.kernel_gradient import fidelity_gradient, gradient_bytes
 from qksweep.simulate.weighted import WeightedCircuit
 from qksweep.spec.declaration import declare
@@ -40,6 +41,7 @@ class AlignedQuantumSVC(QuantumSVC):
         iterations: Adam's steps, each on all training rows.
         learning_rate: Adam's step size.
         seed: For the weights that training starts from, and for the splits that choose C.
+        accelerator: For the trained kernel. Training runs on the CPU.
         memory: The budget of training in GiB; by default half of what is free.
 
     Attributes:
@@ -58,9 +60,10 @@ class AlignedQuantumSVC(QuantumSVC):
         backend: Backend | None = None,
         seed: int = 42,
         weighting: Weighting = "auto",
+        accelerator: Accelerator = "auto",
         memory: float | None = None,
     ) -> None:
-        super().__init__(map, scale, C, decimals, backend, seed, weighting)
+        super().__init__(map, scale, C, decimals, backend, seed, weighting, accelerator)
         self.iterations, self.learning_rate, self.memory = iterations, learning_rate, memory
 
     def check(self, train: np.ndarray, unseen: int) -> None:

@@ -54,7 +54,7 @@ class QuantumSVC(KernelSVC):
         self.accelerator = accelerator
 
     def encoding(self, features: int) -> Encoding:
-        return Encoding.of(self.map, features, self.scale, self.decimals)
+        return Encoding.of(self.map, features, self.scale, self.decimals, self.seed)
 
     def check(self, train: np.ndarray, unseen: int) -> None:
         super().check(train, unseen)
@@ -62,7 +62,10 @@ class QuantumSVC(KernelSVC):
         self._backend().check(self._need, encoding.circuit, encoding(train), unseen)
 
     def _fit_kernel(self, X: np.ndarray) -> FittedKernel:
-        self.encoding_ = encoding = self.encoding(X.shape[1])
+        return self._measured(self.encoding(X.shape[1]), X)
+
+    def _measured(self, encoding: Encoding, X: np.ndarray) -> FittedKernel:
+        self.encoding_ = encoding
         return _Encoded(encoding, self._backend().kernel(encoding.circuit, encoding(X)))
 
     def _fidelity_qubits(self) -> int | None:

@@ -5,11 +5,12 @@ from qksweep.models.encoding import Map
 from qksweep.models.kernel_svr import EPSILON, KernelSVR
 from qksweep.models.penalty import draws_splits
 from qksweep.models.quantum_svc import QuantumSVC
+from qksweep.simulate.accelerator import Accelerator
 from qksweep.spec.declaration import declare
 from qksweep.spec.settings import Penalty
 
 
-@declare(side="quantum", seeded=draws_splits)
+@declare(side="quantum", seeded=draws_splits, operational=("accelerator",))
 class QuantumSVR(KernelSVR):
     """An SVR on the fidelity kernel K(x, y) = |<φ(scale · x)|φ(scale · y)>|².
 
@@ -30,9 +31,11 @@ class QuantumSVR(KernelSVR):
         decimals: int | None = None,
         backend: Backend | None = None,
         seed: int = 42,
+        accelerator: Accelerator = "auto",
     ) -> None:
         self.map, self.scale, self.C, self.epsilon = map, scale, C, epsilon
         self.decimals, self.backend, self.seed = decimals, backend, seed
+        self.accelerator = accelerator
 
     def _classifier(self) -> QuantumSVC:
         shared = self.get_params(deep=False)

@@ -53,7 +53,7 @@ class SurrogateSVC(KernelSVC):
         Exact().check("kernel", self._circuit(features), np.empty((2 * features, features)), 0)
 
     def _circuit(self, features: int) -> CompiledCircuit:
-        return Encoding.of(self.map, features, self.scale, None).circuit
+        return Encoding.of(self.map, features, self.scale, None, self.seed).circuit
 
     def _fit_kernel(self, X: np.ndarray) -> FittedKernel:
         metric = fubini_study_metric(self._circuit(X.shape[1]), self.scale * X.mean(axis=0))

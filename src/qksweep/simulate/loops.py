@@ -1,7 +1,7 @@
 """The statevector simulator's inner loops.
 
 Each takes blocks of states and of matrix entries (see `lanes`), and a scratch block. They release
-the GIL, so threads run them side by side.
+the GIL, so threads run them side by side: on different blocks, or each on one `part` of the same.
 """
 
 import numpy as np
@@ -10,6 +10,7 @@ from numba import njit
 from qksweep.simulate.lanes import conjugate, load, plus_times, same, store, times
 
 PHASE_QUBITS = 7
+PRODUCT_QUBITS = 16  # a product state is written in pieces of so many qubits
 NO_TERM = -1
 
 
@@ -23,21 +24,52 @@ def next_clear(index: int, mask: int) -> int:
 def prepare_product(
     states: np.ndarray, tables: np.ndarray, scratch: np.ndarray, columns: np.ndarray
 ) -> None:
+    prepare_product_part(states, tables, scratch, columns, 0, 1)
+
+
+@njit(cache=True, nogil=True)
+def prepare_product_part(
+    states: np.ndarray,
+    tables: np.ndarray,
+    scratch: np.ndarray,
+    columns: np.ndarray,
+    part: int,
+    parts: int,
+) -> None:
     """Write the product state in which qubit q has the amplitudes numbered in `columns[q]`."""
+    low = min(len(columns), PRODUCT_QUBITS)
+    pieces = states.shape[1] >> low
     for block in range(len(states)):
-        state, table = states[block], tables[block]
-        store(state, 0, same(state, 1.0, 0.0))
-        for qubit in range(len(columns)):
-            zero, one = load(table, columns[qubit, 0]), load(table, columns[qubit, 1])
-            for i in range(1 << qubit):
-                amplitude = load(state, i)
-                store(state, i, times(amplitude, zero))
-                store(state, i + (1 << qubit), times(amplitude, one))
+        table = tables[block]
+        for piece in range(pieces * part // parts, pieces * (part + 1) // parts):
+            state = states[block, piece << low : (piece + 1) << low]
+            factor = same(state, 1.0, 0.0)
+            for qubit in range(low, len(columns)):
+                factor = times(factor, load(table, columns[qubit, piece >> (qubit - low) & 1]))
+            store(state, 0, factor)
+            for qubit in range(low):
+                zero, one = load(table, columns[qubit, 0]), load(table, columns[qubit, 1])
+                for i in range(1 << qubit):
+                    amplitude = load(state, i)
+                    store(state, i, times(amplitude, zero))
+                    store(state, i + (1 << qubit), times(amplitude, one))
 
 
 @njit(cache=True, nogil=True)
 def apply_phases(
     states: np.ndarray, tables: np.ndarray, scratch: np.ndarray, terms: np.ndarray
+) -> None:
+    apply_phases_part(states, tables, scratch, terms, 0, 1)
+
+
+@njit(cache=True, nogil=True)
+def apply_phases_part(
+    states: np.ndarray,
+    tables: np.ndarray,
+    scratch: np.ndarray,
+    terms: np.ndarray,
+    part: int,
+    parts: int,
 ) -> None:
     """Multiply each amplitude by `terms[p, q]` for every p <= q whose bits are both set.
 
@@ -62,8 +94,9 @@ def apply_phases(
             for i in range(1 << q):
                 store(within, i + (1 << q), times(load(within, i), load(across, i)))
         high = np.empty(qubits, np.int64)
-        for start in range(0, len(state), size):
-            count = 0
+        pieces = len(state) // size
+        for piece in range(pieces * part // parts, pieces * (part + 1) // parts):
+            start, count = piece * size, 0
             for q in range(low, qubits):
                 high[count] = q
                 count += start >> q & 1
@@ -89,6 +122,19 @@ def apply_phases(
 def apply_gates(
     states: np.ndarray, tables: np.ndarray, scratch: np.ndarray, places: np.ndarray, ops: np.ndarray
 ) -> None:
+    apply_gates_part(states, tables, scratch, places, ops, 0, 1)
+
+
+@njit(cache=True, nogil=True)
+def apply_gates_part(
+    states: np.ndarray,
+    tables: np.ndarray,
+    scratch: np.ndarray,
+    places: np.ndarray,
+    ops: np.ndarray,
+    part: int,
+    parts: int,
+) -> None:
     """Apply `ops` one cache-sized tile at a time. `places` are a tile's offsets in the state.
 
     An op is written as: a count m, the mask of its qubits, the offsets of the m amplitudes that it
@@ -96,10 +142,14 @@ def apply_gates(
     """
     size, mask = len(places), places[-1]
     gathered = mask != size - 1
+    tiles = states.shape[1] // size
+    first, last, start = tiles * part // parts, tiles * (part + 1) // parts, 0
+    for _ in range(first):
+        start = next_clear(start, mask)
     for block in range(len(states)):
         state, table = states[block], tables[block]
-        base = 0
-        while base < len(state):
+        base = start
+        for _ in range(first, last):
             tile = scratch[:size] if gathered else state[base : base + size]
             if gathered:
                 for i in range(size):
@@ -163,3 +213,11 @@ def reduce_to_qubits(states: np.ndarray, out: np.ndarray) -> None:
                 i = next_clear(i, 1 << qubit)
             store(out[block], 2 * qubit, coherence)
             store(out[block], 2 * qubit + 1, excited)
+
+
+# Numba is slow to call a function whose arguments have defaults, so each loop has two names.
+IN_PARTS = {
+    prepare_product: prepare_product_part,
+    apply_phases: apply_phases_part,
+    apply_gates: apply_gates_part,
+}

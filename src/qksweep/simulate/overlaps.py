@@ -56,12 +56,12 @@ def write_fidelities(
     def sums(i: int, j: int, start: int) -> np.ndarray:
         rows = left[i // LANES : (i + size) // LANES]
         columns = (left if right is None else right)[j // LANES : (j + size) // LANES]
-        products = _blas_products if by_blas else _loop_products
+        products = blas_products if by_blas else _loop_products
         with room:
             return products(rows, None if mirror and i == j else columns, start, slab)
 
     if slab == amplitudes:
-        list(in_threads(lambda tile: _square(sums(*tile, 0), out, *tile, mirror), tiles))
+        list(in_threads(lambda tile: square(sums(*tile, 0), out, *tile, mirror), tiles))
         return
     tasks = [(i, j, start) for i, j in tiles for start in starts]
     total: Any = 0
@@ -70,7 +70,7 @@ def write_fidelities(
         for (i, j, start), part in zip(tasks, parts, strict=True):
             total += part
             if start == starts[-1]:
-                _square(total, out, i, j, mirror)
+                square(total, out, i, j, mirror)
                 total = 0
             progress.update()
 
@@ -116,7 +116,7 @@ def _loop_products(a: np.ndarray, b: np.ndarray | None, start: int, length: int)
     return sums.astype(float, copy=False)
 
 
-def _blas_products(a: np.ndarray, b: np.ndarray | None, start: int, length: int) -> np.ndarray:
+def blas_products(a: np.ndarray, b: np.ndarray | None, start: int, length: int) -> np.ndarray:
     rows = LANES * (len(a) + (0 if b is None else len(b)))
     chunk = min(length, CHUNK if rows > FEW_ROWS else CACHED_CHUNK)
     p = aligned((3, chunk, len(a) * LANES), a.dtype)
@@ -124,9 +124,9 @@ def _blas_products(a: np.ndarray, b: np.ndarray | None, start: int, length: int)
     pairs = [(0, 1), (2, 2)] if b is None else [(0, 0), (1, 1), (2, 2)]
     part = np.empty((len(pairs), p.shape[2], q.shape[2]), a.dtype)
     for first in range(start, start + length, chunk):
-        _pack(a, first, 1, p)
+        pack(a, first, 1, p)
         if b is not None:
-            _pack(b, first, -1, q)
+            pack(b, first, -1, q)
         for (i, j), result in zip(pairs, part, strict=True):
             np.matmul(p[i].T, q[j], out=result)
         if first == start:
@@ -137,7 +137,7 @@ def _blas_products(a: np.ndarray, b: np.ndarray | None, start: int, length: int)
 
 
 @njit(cache=True, nogil=True)
-def _pack(states: np.ndarray, first: int, sign: int, out: np.ndarray) -> None:
+def pack(states: np.ndarray, first: int, sign: int, out: np.ndarray) -> None:
     """Write R, I and R ± I as (amplitudes, rows) matrices."""
     blocks, length = len(states), out.shape[1]
     for strip in range(0, length, STRIP):
@@ -153,7 +153,7 @@ def _pack(states: np.ndarray, first: int, sign: int, out: np.ndarray) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _square(products: np.ndarray, out: np.ndarray, top: int, left: int, mirror: bool) -> None:
+def square(products: np.ndarray, out: np.ndarray, top: int, left: int, mirror: bool) -> None:
     tile = out[top : top + products.shape[1], left : left + products.shape[2]]
     rows, columns = tile.shape
     if len(products) == 2:

@@ -51,15 +51,23 @@ class Program:
         states = aligned((blocks, 2**self.qubits, 2, LANES), dtype) if out is None else out[:blocks]
         angles = self.angles(padded(X))
         table, passes = self.from_zero
+        shared = blocks % threads() if self.qubits > CACHED_QUBITS else 0  # too few to go round
         step = max(1, min(blocks_for(blocks * LANES // threads()), 2**17 >> self.qubits, 256))
 
+        def tables(first: int, count: int) -> np.ndarray:
+            entries = table(angles[:, first * LANES : (first + count) * LANES])
+            return to_lanes(entries, states.dtype)
+
         def simulate(first: int) -> None:
-            entries = table(angles[:, first * LANES : (first + step) * LANES])
-            self._run(passes, states[first : first + step], to_lanes(entries, states.dtype))
+            self._run(passes, states[first : first + step], tables(first, step))
 
         with progress_bar(blocks, "states") as progress:
-            for _ in in_threads(simulate, range(0, blocks, step)):
+            for _ in in_threads(simulate, range(0, blocks - shared, step)):
                 progress.update(step)
+            if shared:
+                last = tables(blocks - shared, shared)
+                for each in passes:
+                    self._share(each, states[-shared:], last)
         return states
 
     def evolve(self, states: np.ndarray, settings: np.ndarray) -> Iterator[np.ndarray]:
@@ -94,14 +102,26 @@ class Program:
         return table, list(self._schedule(self._gates, table))
 
     def _run(self, passes: list[Pass], states: np.ndarray, tables: np.ndarray) -> None:
-        spare = 2 ** max(MAX_DENSE_QUBITS, loops.PHASE_QUBITS + 1)
-        scratch = aligned((2**self._tile + spare, 2, LANES), states.dtype)
+        scratch = self._scratch(states.dtype)
         step = max(1, 2**WIDE_TILE_QUBITS >> self.qubits)  # what stays in cache between passes
         for first in range(0, len(states), step):
             for loop, arguments in passes:
                 loop(
                     states[first : first + step], tables[first : first + step], scratch, *arguments
                 )
+
+    def _share(self, one: Pass, states: np.ndarray, tables: np.ndarray) -> None:
+        """One pass, of which each thread takes a part. The bits do not depend on the parts."""
+        loop, arguments, parts = loops.IN_PARTS[one[0]], one[1], threads()
+
+        def run(part: int) -> None:
+            loop(states, tables, self._scratch(states.dtype), *arguments, part, parts)
+
+        list(in_threads(run, range(parts)))
+
+    def _scratch(self, dtype: Any) -> np.ndarray:
+        spare = 2 ** max(MAX_DENSE_QUBITS, loops.PHASE_QUBITS + 1)
+        return aligned((2**self._tile + spare, 2, LANES), dtype)
 
     def _schedule(self, gates: list[Gate], table: EntryTable) -> Iterator[Pass]:
         """Diagonal gates commute, so each joins the earliest diagonal (odd) layer it can reach."""

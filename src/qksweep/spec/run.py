@@ -60,6 +60,8 @@ class RunSpec:
     def of_stored(cls, stored: Mapping[str, Any], given: Mapping[str, Given]) -> "RunSpec":
         """The inverse of `config`."""
         config = {"accelerator": "auto", **stored}  # older records name none
+        if config["accelerator"] == "gpu":
+            config["accelerator"] = "auto"  # this machine need not have a card
         search, changes = config.pop("tune", {}), config.pop("candidates", ())
         candidates = [cls.of_stored(config | each, given) for each in changes]
         choices, folders = config.pop("choices"), config.pop("config_dirs")

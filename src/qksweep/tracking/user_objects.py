@@ -17,8 +17,9 @@ from qiskit.circuit import QuantumCircuit
 from sklearn.base import BaseEstimator
 
 from qksweep.content import digest
+from qksweep.maps.weights import weights_of
 from qksweep.simulate import CompiledCircuit
-from qksweep.spec.declaration import Declaration
+from qksweep.spec.declaration import Declaration, declaration_of
 from qksweep.tracking.user_source import is_local, source_hash
 
 # Python fills these in by itself, some of them only on first use.
@@ -64,9 +65,11 @@ def _parts(value: Any, seen: list[object]) -> list | None:
     if isinstance(value, ModuleType):
         return [value.__name__, source_hash(value.__name__) if is_local(value.__name__) else ""]
     if isinstance(value, QuantumCircuit):
-        return [CompiledCircuit(value.remove_final_measurements(inplace=False)).key]
+        key = CompiledCircuit(value.remove_final_measurements(inplace=False)).key
+        return [key, *map(list(value.parameters).index, weights_of(value))]
     if isinstance(value, BaseEstimator):  # its pickle would name scikit-learn's version
-        return [type(value), vars(value)]
+        operational = declaration_of(value).operational
+        return [type(value), {k: v for k, v in vars(value).items() if k not in operational}]
     if isinstance(value, Declaration):
         return [value.side, value.nonlinear, value.tuned, value.revision]
     if isinstance(value, set | frozenset):

@@ -116,7 +116,10 @@ def _family(tuning: Tuning) -> tuple:
     apart = ("backend", "model", "side", "decimals")
     kept = [item for item in tuning.model if item[0].partition(".")[0] not in apart]
     rounded = [item for item in tuning.model if item[0] == "decimals" and item[1] != "null"]
-    return (*kept, *rounded)
+    # A trained kernel is neither its untrained map's, nor the one that the surrogate stands in for.
+    trained = "alignment_trained" in tuning.chosen.metrics
+    own = [item for item in tuning.model if trained and item[0].partition(".")[0] == "model"]
+    return (*kept, *rounded, *own)
 
 
 def _is_surrogate(tuning: Tuning) -> bool:
