@@ -16,10 +16,12 @@ hydra:
         map: zz,iqp
         +tune.scale: *scales
       - model: boosting
+        closed: true
         model.learning_rate: 0.2
         +tune.model.depth: "[1,3]"
         +tune.model.rounds: "[2,5,12,25,50,100]"
       - model: mlp
+        closed: true
         +tune.model.decay: "[0.03,0.3,3,30]"
-      - model: logreg,ridge,column
+      - {model: "logreg,ridge,column", closed: true}
       - {model: boosting, inputs: full, closed: true, model.depth: 6, model.learning_rate: 0.2, model.rounds: 50}

@@ -1,6 +1,7 @@
 """Whole studies of several classes and of a quantity: sweeps, tables, verdicts and the report."""
 
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -104,3 +105,24 @@ def test_estimators_serve_the_task_that_they_are_made_for():
             qksweep.sweep(data, model=model)
     with pytest.warns(UserWarning, match="scores pairs of classes"):
         qksweep.sweep("wine", model=SVC(decision_function_shape="ovo"))
+
+
+def test_a_trained_kernel_is_not_better_until_a_classical_one_is_trained_too():
+    """One input in six matters. Training finds it, and that is no quantum benefit."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(240, 6))
+    np.savetxt("one.csv", np.column_stack([X, np.cos(2 * X[:, 0])]), delimiter=",")
+    shared = ("-m", "data=table", "data.path=one.csv", "data.header=false", "data.target=-1")
+    shared += ("C=10", "protocol.validation=holdout", "protocol.test_share=0.5")
+    run(*shared, "model=aligned_qsvm", "map.reps=1", "model.iterations=40", "scale=0.1,0.3")
+    run(*shared, "model=rbf_svm", "scale=0.1,0.5,1,3,10")
+    row = query.compare().iloc[-1]
+    assert row["difference_ci_low"] > 0
+    assert row["verdict"] == "inconclusive"
+    assert "no tuned classical kernel was trained" in row["conclusion"]
+    for command in row["remedy"].split(" && "):
+        run(*shlex.split(command)[1:])
+    row = query.compare().iloc[-1]
+    assert "aligned_rbf_svm" in row["rival_models"]
+    assert row["rival_score"] > 0.9
+    assert row["verdict"] != "better"

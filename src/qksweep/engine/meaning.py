@@ -43,6 +43,7 @@ def meaning_of(run: "Run", data: Dataset | None, circuit_hash: str) -> Meaning:
         side=run.spec.side,
         task=task.name,
         nonlinear=any(each.parts["model"].nonlinear for each in run.candidates),
+        trained_kernel=parts["model"].declaration.trained_kernel,
         metric=run.settings.choose_on or run.protocol.metric_for(task),
         circuit_hash=circuit_hash,
         search=dict(run.spec.search),

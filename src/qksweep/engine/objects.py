@@ -112,6 +112,8 @@ class _Recipe:
         self.__qksweep__ = declaration_of(estimator)
         if self.__qksweep__.side is None and any(map(_is_quantum, [estimator, *values.values()])):
             declare(side="quantum")(self)
+        if any(declaration_of(part).trained_kernel for part in values.values()):
+            declare(trained_kernel=True)(self)
 
     def __call__(self, **settings: Any) -> Any:
         if self._unseeded:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from qiskit.circuit import Parameter, QuantumCircuit
 
+from qksweep.content import natural
 from qksweep.errors import InputError
 from qksweep.simulate import CompiledCircuit
 from qksweep.simulate.compiled import require_circuit
@@ -76,13 +77,7 @@ def compile_map(circuit: QuantumCircuit, seed: int) -> CompiledCircuit:
 
 
 def in_natural_order(parameters: Iterable[Parameter]) -> list[Parameter]:
-    """x2 comes before x10."""
-
-    def key(parameter: Parameter) -> list[int | str]:
-        parts = re.split(r"(\d+)", parameter.name)
-        return [int(part) if i % 2 else part for i, part in enumerate(parts)]
-
-    return sorted(parameters, key=key)
+    return sorted(parameters, key=lambda parameter: natural(parameter.name))
 
 
 def _named(circuit: QuantumCircuit, name: str) -> list[Parameter]:

@@ -21,6 +21,8 @@ class Declaration:
             puts its models on the classical side.
         nonlinear: Whether a classical model can learn a curved boundary, or a function of its
             options that says so. The verdict `better` needs such a rival.
+        trained_kernel: Whether its kernel is fitted to the labels. If a quantum one is, `better`
+            needs a rival whose kernel is too.
         tasks: The kinds of target that a model may serve. A classifier never serves a regression,
             nor a regressor classes.
         counterpart: The model that takes its place on the other tasks, if a sweep has both.
@@ -35,6 +37,7 @@ class Declaration:
 
     side: Side | None = None
     nonlinear: bool | Callable[[Mapping[str, Any]], bool] = False
+    trained_kernel: bool = False
     tasks: Sequence[str] = ("binary", "multiclass", "regression")
     counterpart: str | None = None
     tuned: Sequence[str] = ("learning_rate", "depth", "degree")

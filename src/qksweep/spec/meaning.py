@@ -40,6 +40,7 @@ class Meaning:
     replicate: dict[str, int]
     side: Side
     nonlinear: bool = False
+    trained_kernel: bool = False
     task: str = "binary"
     metric: str = "roc_auc"
     circuit_hash: str = ""

@@ -31,6 +31,10 @@ def diagnose(K: np.ndarray, T: np.ndarray, qubits: int | None) -> Findings:
     }
     found = _judged(mean, spread, len(K), qubits)
     found.metrics = metrics | found.metrics
+    # On a few qubits, a kernel can have the mean of random states and yet know the labels well.
+    knows_labels = metrics["alignment"] > 3 * np.sqrt(T.shape[1] / len(K))
+    if knows_labels and found.warnings.get("kernel", "").startswith("concentrated"):
+        del found.warnings["kernel"]
     return found
 
 

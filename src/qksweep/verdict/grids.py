@@ -16,7 +16,7 @@ STEP = 2  # the gain is measured over at least this factor, so a fine grid canno
 # How far a grid of a built-in model can go. What a user's own options allow is not known.
 HIGHEST = {"scale": 1e6, "C": 1e9, "model.learning_rate": 1, "model.trees": 10_000}
 HIGHEST |= {"model.depth": 1000, "model.degree": 1000, "model.rounds": 10_000}
-HIGHEST |= {"model.units": 10_000, "model.decay": 1e6}
+HIGHEST |= {"model.units": 10_000, "model.decay": 1e6, "model.iterations": 100_000}
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,13 @@ def is_tuned_nonlinear(entrant: Entrant) -> bool:
     if any(len(tuning.scales) == 1 for tuning in entrant.tunings):
         return False
     return any("kernel_flag" not in run.tags for each in entrant.tunings for run in each.tried)
+
+
+def training_steps(entrants: Sequence[Entrant]) -> int:
+    """The most that any of them trained its kernel for. 0 if none did, and 1 if that is unknown."""
+    runs = (run for entrant in entrants for run in entrant.tunings[0].tried)
+    steps = (run.params.get("model.iterations") for run in runs if run.meaning.trained_kernel)
+    return max((each if type(each) is int else 1 for each in steps), default=0)
 
 
 def searches_c(entrant: Entrant) -> bool:

@@ -15,11 +15,20 @@ from qksweep.tracking import record as formats
 from qksweep.tracking.record import Record
 from qksweep.verdict import rules
 from qksweep.verdict.field import Entrant, Field, split_of
-from qksweep.verdict.grids import HIGHEST, Edge, main_rival, rising_edges, searches_c, strongest
+from qksweep.verdict.grids import (
+    HIGHEST,
+    Edge,
+    main_rival,
+    rising_edges,
+    searches_c,
+    strongest,
+    training_steps,
+)
 
-RIVAL = "rbf_svm"
+RIVAL, TRAINED_RIVAL = "rbf_svm", "aligned_rbf_svm"
 WIDE_SCALES = (0.01, 30)  # from a linear kernel to one that memorises
 FEWEST_SCALES = 8
+FEWEST_STEPS = 50
 
 Settings = dict[str, Any]
 
@@ -79,9 +88,14 @@ class Remedy:
             lacking -= field.choices(field.rivals)
         with_c = [each for each in field.rivals if "C" in each.example.params]
         c_untuned = self._c_rule and with_c and not any(map(searches_c, with_c))
+        example = self._quantum[0].example
+        penalty = self._c_rule or example.params.get("C", 1.0)
+        if rules.lacks_trained_rival(field.rivals, self._quantum):
+            steps = max(training_steps(self._quantum), FEWEST_STEPS)
+            trained = {"model": TRAINED_RIVAL, "model.iterations": steps, "C": penalty}
+            for scale in _spread(*WIDE_SCALES, FEWEST_SCALES):
+                self._want(example, trained | {"scale": scale})
         if lacking > 0 or c_untuned:
-            example = self._quantum[0].example
-            penalty = self._c_rule or example.params.get("C", 1.0)
             tried = {scale for each in field.rivals for t in each.tunings for scale in t.scales}
             for scale in _spread(*WIDE_SCALES, max(lacking + len(tried), FEWEST_SCALES)):
                 self._want(example, {"model": RIVAL, "scale": scale, "C": penalty})

@@ -6,7 +6,14 @@ from collections.abc import Iterator, Sequence
 from qksweep.spec.text import counted
 from qksweep.tables.notes import some
 from qksweep.verdict.field import Entrant, Field, Split, split_of
-from qksweep.verdict.grids import main_rival, rising_edges, searches_c, strongest
+from qksweep.verdict.grids import (
+    is_tuned_nonlinear,
+    main_rival,
+    rising_edges,
+    searches_c,
+    strongest,
+    training_steps,
+)
 
 IMBALANCE = 2  # the quantum side may choose among at most this many times the rivals' settings
 
@@ -74,9 +81,17 @@ def unequal_tuning(field: Field, quantum: Sequence[Entrant]) -> Iterator[str]:
     elif edges := rising_edges(best, field.tuned):
         places = ", ".join(f"{edge.setting}={edge.value:g}" for edge in edges)
         yield f"the score of {best.label} is still rising at the edge of its grid ({places})"
+    if lacks_trained_rival(field.rivals, quantum):
+        yield "the quantum kernel was trained, and no tuned classical kernel was trained as long"
     ours, theirs = field.choices(quantum), field.choices(field.rivals)
     if ours > IMBALANCE * theirs:
         yield f"the quantum side chose among over twice as many settings ({ours} against {theirs})"
+
+
+def lacks_trained_rival(rivals: Sequence[Entrant], quantum: Sequence[Entrant]) -> bool:
+    """Training can find which features matter, whether or not the kernel is a quantum one."""
+    tuned = list(filter(is_tuned_nonlinear, rivals))
+    return training_steps(quantum) > IMBALANCE * training_steps(tuned)
 
 
 def undertuned(field: Field, quantum: Sequence[Entrant]) -> str:
