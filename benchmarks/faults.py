@@ -20,6 +20,7 @@ from qksweep import query
 from qksweep.errors import InputError
 
 SWEEP = (RUN, *HEADLINE, "seed=1,2,3")
+WORKERS = ("hydra/launcher=joblib", "+hydra.job.env_set.WORKER=1")  # the second forces a launcher
 SIGNALS = (signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT)
 
 
@@ -62,7 +63,7 @@ def campaign(kills, seed=0):
             finished, groups = set(), []
             while len(finished) < 45 and counts["kills"] < kills:
                 kind = min(("serial", "parallel"), key=counts.__getitem__)
-                command = SWEEP + ("hydra/launcher=joblib",) * (kind == "parallel")
+                command = SWEEP + WORKERS if kind == "parallel" else SWEEP
                 number = rng.choice(SIGNALS)
                 delay = rng.uniform(0.2, 1.7 if kind == "parallel" else 0.9) * duration
                 hit, group = interrupt(command, folder, delay, number, rng.random() < 0.7)

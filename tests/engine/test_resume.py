@@ -118,6 +118,7 @@ def test_a_parallel_sweep_equals_a_serial_one(headline):
         "study=parallel",
         "hydra/launcher=joblib",
         "hydra.launcher.n_jobs=2",
+        "+hydra.job.env_set.WORKER=1",  # or runs this small would stay in one process
     ]
     subprocess.run(command, check=True)
     pd.testing.assert_frame_equal(results(study="parallel"), results(), check_exact=True)
@@ -145,16 +146,16 @@ def test_a_run_cut_off_midway_is_closed_and_done_again(folder):
 
 
 def test_a_full_disk_stops_the_sweep_and_loses_nothing(folder, monkeypatch):
-    calls, log_artifacts = [], MlflowClient.log_artifacts
+    calls, log_batch = [], MlflowClient.log_batch
 
-    def filling(*arguments):
+    def filling(*arguments, **options):
         calls.append(arguments)
         if len(calls) > 1:
             raise OSError(errno.ENOSPC, "No space left on device")
-        log_artifacts(*arguments)
+        log_batch(*arguments, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(MlflowClient, "log_artifacts", filling)
+        patch.setattr(MlflowClient, "log_batch", filling)
         assert "the disk is full" in run("-m", *SMALL, "scale=1,2,3", ok=False).err
     assert len(calls) == 2
     assert [r["scale"] for r in rows("ablation")] == [1]

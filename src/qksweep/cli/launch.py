@@ -26,7 +26,7 @@ from qksweep.engine.plan import Job
 from qksweep.progress import Progress
 from qksweep.spec.run import RunSpec
 from qksweep.spec.settings import refuse_secrets
-from qksweep.tracking.location import without_password
+from qksweep.tracking.location import database_file, without_password
 
 LOCAL_BATCH = 200  # a launcher keeps each job's config until its batch ends
 CLUSTER_BATCH = 1000  # the largest job array that Slurm allows by default
@@ -46,6 +46,9 @@ def run_sweep(
     def launch(jobs: list[Job]) -> Iterator[Outcome]:
         folder.mkdir(parents=True, exist_ok=True)
         OmegaConf.save(master, folder / "multirun.yaml")
+        if _gains_nothing(master.hydra, jobs):
+            yield from engine.run_here(jobs)
+            return
         size = CLUSTER_BATCH if "submitit" in master.hydra.launcher._target_ else LOCAL_BATCH
         for first in range(0, len(jobs), size):
             if first:
@@ -125,6 +128,21 @@ def _conduct(
     if any(outcome.state == "failed" for outcome in outcomes):
         sys.exit(1)
     return outcomes
+
+
+def _gains_nothing(hydra: Any, jobs: list[Job]) -> bool:
+    """Whether the launcher would only cost time: it takes as long for a job as a small run does.
+
+    A user's own code may read Hydra's state, so it always goes through the launcher.
+    """
+    asks_for_jobs = hydra.callbacks or hydra.output_subdir or hydra.job.env_set
+    specs = (spec for job in jobs for spec in job.spec.candidates or [job.spec])
+    if asks_for_jobs or not all(part.built_in for spec in specs for part in spec.parts.values()):
+        return False
+    launcher = hydra.launcher._target_.rpartition(".")[2]
+    if launcher == "JoblibLauncher":  # SQLite takes one writer at a time, however many compute
+        return database_file() is not None and all(job.quick for job in jobs)
+    return bool(launcher == "BasicLauncher")
 
 
 def _command_line() -> str:

@@ -1,7 +1,9 @@
 """The one object behind a command or a call: it owns the caches, the store and the QPU budget."""
 
+import os
 import secrets
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from functools import cached_property, lru_cache
 
 from qksweep.backends.base import Sweep
@@ -11,10 +13,14 @@ from qksweep.engine.outcome import Failure, Listener, Outcome
 from qksweep.engine.plan import Job, Plan, make_plan
 from qksweep.engine.run import Run
 from qksweep.errors import InputError, ResultsPending
+from qksweep.resources import threads
 from qksweep.spec.run import RunSpec
 from qksweep.tracking.location import store_exists
 from qksweep.tracking.record import LONGEST_TAG, Record, StoredPlan
 from qksweep.tracking.store import PLANS, Store
+from qksweep.tracking.writer import Writer
+
+MANY_JOBS = 40  # fewer are stored before a second process has started
 
 Launch = Callable[[list[Job]], Iterable[Outcome]]
 
@@ -46,30 +52,42 @@ class Engine:
             self.listener.note("\n  ".join([f"Dry run: {len(names)} to run.", *names]))
             return []
         handles = self._begin(plan)
-        if launch is None:
-            done = [self.run(job, len(plan.todo)) for job in plan.todo]
-        else:
-            done = list(launch(plan.todo)) if plan.todo else []
+        done = list((launch or self.run_here)(plan.todo)) if plan.todo else []
         for handle in handles:
             self.store.end_plan(handle)
         return plan.finished + done
 
-    def run(self, job: Job, total: int) -> Outcome:
+    def run_here(self, jobs: list[Job]) -> list[Outcome]:
+        """One after another. If they are many, a second process helps to store them."""
+        if len(jobs) < MANY_JOBS or threads() < 2 or os.name != "posix":
+            return [self.run(job, len(jobs)) for job in jobs]
+        with closing(Writer(self.store)) as writer:
+            outcomes = [self.run(job, len(jobs), writer) for job in jobs]
+            writer.finish()
+        return outcomes
+
+    def run(self, job: Job, total: int, writer: Writer | None = None) -> Outcome:
         """A failure of the run becomes a FAILED record. A failure of the store is raised."""
         self.listener.started(job.spec.name)
         try:
-            outcome = self._outcome(Run(job.spec, self.shared), job.failure)
+            outcome, record = self._outcome(Run(job.spec, self.shared), job.failure)
+            replace = job.spec.settings.rerun or outcome.state == "failed"
+            if record and writer:
+                writer.write(record, replace, then=outcome.keep)
+            elif record:
+                outcome.keep(self.store.write(record, replace))
         finally:
             self.listener.stopped()
         self.listener.finished(job.number, total, outcome)
         return outcome
 
-    def _outcome(self, run: Run, failure: Failure | None) -> Outcome:
+    def _outcome(self, run: Run, failure: Failure | None) -> tuple[Outcome, Record | None]:
+        """With the record to store, unless the run waits for hardware."""
         if not failure:
             try:
                 record = evaluate(run)
             except ResultsPending as pending:
-                return Outcome("waiting", blank_record(run, run.meaning), str(pending))
+                return Outcome("waiting", blank_record(run, run.meaning), str(pending)), None
             except Exception as error:
                 failure = Failure.of(error)
         if failure:
@@ -77,8 +95,8 @@ class Engine:
             record = blank_record(run, run.meaning_so_far())
             record.status, record.tags["error"] = "FAILED", failure.stored_cause
         record.tags["command"] = self.command[:LONGEST_TAG]
-        stored = self.store.write(record, replace=run.settings.rerun or bool(failure))
-        return Outcome("failed", stored, failure.cause) if failure else Outcome("done", stored)
+        outcome = Outcome("failed", record, failure.cause) if failure else Outcome("done", record)
+        return outcome, record
 
     def _finished_in(self, study: str) -> Iterable[Record]:
         return self.store.records(study, status="FINISHED") if store_exists() else ()

@@ -25,7 +25,9 @@ class Outcome:
     cause: str = ""
 
     def __post_init__(self) -> None:
-        full = self.record
+        self.keep(self.record)
+
+    def keep(self, full: Record) -> None:
         shown = (f"_{full.meaning.metric}", "offdiag_mean", "kernel_rmse")
         metrics = {k: v for k, v in full.metrics.items() if any(word in k for word in shown)}
         tags = {k: v for k, v in full.tags.items() if k.startswith(_SHOWN_TAGS)}

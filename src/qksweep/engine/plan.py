@@ -25,6 +25,7 @@ class Job:
     spec: RunSpec
     number: int
     failure: Failure | None
+    quick: bool
 
 
 @dataclass
@@ -76,7 +77,7 @@ def make_plan(
             costs[type(checked[0])].append(checked[1])
         if not (failure or twin):
             changes[earlier.what_changed(blank)] += 1
-        plan.todo.append(Job(spec, len(plan.todo) + 1, failure))
+        plan.todo.append(Job(spec, len(plan.todo) + 1, failure, not failure and run.is_quick))
 
     for note in _notes(plan, points, changes):
         listener.note(note)

@@ -26,6 +26,9 @@ from qksweep.tasks import Task
 
 T = TypeVar("T")
 
+QUICK_MODELS = {"qsvm", "projected_qsvm", "rbf_svm", "poly_svm", "logreg", "ridge", "column"}
+QUICK_ROWS, QUICK_QUBITS = 1000, 10
+
 
 class Run:
     """It holds nothing large. Data, rows and circuits live in the sweep's cache."""
@@ -136,6 +139,17 @@ class Run:
     def searches(self) -> bool:
         """Whether it needs inner folds, to choose a setting or for want of validation rows."""
         return bool(self.spec.search) or not len(self.design.splits().val.y)
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether it surely takes about as long to compute as to store, or less."""
+        names = {group: part.name for group, part in self.parts.items()}
+        if self.spec.search or self.settings.folds or names["model"] not in QUICK_MODELS:
+            return False
+        if names.get("backend", "exact") != "exact" or self.settings.inputs == "full":
+            return False
+        qubits = self.circuit.qubits if "map" in names else 0
+        return len(self.design.splits().train.y) <= QUICK_ROWS and qubits <= QUICK_QUBITS
 
     def check(self) -> tuple[Backend | None, Any]:
         """Refuse what cannot run. Returns the backend, and what it says the run will cost."""

@@ -43,4 +43,5 @@ def _draw(n: int, seed: int) -> Iterator[np.ndarray]:
     rng, step = np.random.default_rng(seed), max(_BATCH_CELLS // n, 1)
     for done in range(0, RESAMPLES, step):
         draws = rng.integers(0, n, (min(step, RESAMPLES - done), n))
-        yield np.array([np.bincount(row, minlength=n) for row in draws], np.int32)
+        draws += n * np.arange(len(draws))[:, None]
+        yield np.bincount(draws.ravel(), minlength=draws.size).reshape(-1, n).astype(np.int32)

@@ -66,6 +66,12 @@ def artifact_location(database: Path, name: str) -> str:
     return _escaped(artifact_root(database) / name)
 
 
+def beside(database: Path, uri: str) -> Path | None:
+    """The folder that an artifact URI names, if it lies in the `mlruns` beside the database."""
+    path = Path(unquote(uri))
+    return path if path.is_relative_to(artifact_root(database)) else None
+
+
 def follow_move(database: Path) -> None:
     """Point qksweep's studies at the `mlruns` beside the database.
 

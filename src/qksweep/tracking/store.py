@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -70,17 +71,13 @@ class Store:
         study, identity, client = record.params["study"], record.meaning.identity, self._client
         study_id = self._made(study).experiment_id
         with explained(self._uri), self._lock(identity[:1]):
-            if not replace:
-                twins = self.records(study, status="FINISHED", identity=identity)
-                if twin := next(twins, None):
-                    return twin
+            may_have_twin = self._claim(study_id, identity) and not replace
+            if may_have_twin and (twin := next(self.records(study, "FINISHED", identity), None)):
+                return twin
             tags = encoding.record_tags(record) | {"process": _process()}
             run = client.create_run(study_id, int(record.started * 1000), tags, record.name)
             record.run_id = run.info.run_id
-            with tempfile.TemporaryDirectory() as folder:
-                for name, data in record.artifacts.items():
-                    Path(folder, name).write_bytes(data)
-                client.log_artifacts(record.run_id, folder)
+            self._write_artifacts(record, run.info.artifact_uri)
             params = [Param(k, param_text(v)[:LONGEST_PARAM]) for k, v in record.params.items()]
             client.log_batch(record.run_id, _metrics(record), params, synchronous=True)
             client.set_terminated(record.run_id, record.status)
@@ -158,6 +155,35 @@ class Store:
                 with explained(self._uri):
                     self._client.set_terminated(record.run_id, "KILLED")
 
+    def _claim(self, study_id: str, identity: str) -> bool:
+        """Note beside its lock that this run is being stored. False if it never was before.
+
+        That spares nearly every run the search for a twin, which a server still needs.
+        """
+        if self._file is None:
+            return True
+        claim = f"{study_id} {identity}\n"
+        with (self._locks / f"{identity[:1]}.claims").open("a+") as claims:
+            claims.seek(0)
+            known = claim in claims.read()
+            claims.write("" if known else claim)
+        return known
+
+    def _write_artifacts(self, record: Record, uri: str) -> None:
+        """Beside a SQLite file they are plain files, and MLflow need not look the run up again."""
+
+        def write_to(folder: Path) -> None:
+            for name, data in record.artifacts.items():
+                (folder / name).write_bytes(data)
+
+        if self._file and (folder := location.beside(self._file, uri)):
+            folder.mkdir(parents=True, exist_ok=True)
+            write_to(folder)
+            return
+        with tempfile.TemporaryDirectory() as scratch:
+            write_to(Path(scratch))
+            self._client.log_artifacts(record.run_id, scratch)
+
     def _search(
         self, study: Experiment | None, tests: dict[str, str], deleted_too: bool
     ) -> Iterator[Any]:
@@ -221,9 +247,14 @@ class Store:
         """Twins share a lock, while most other runs can be written side by side."""
         if self._file is None:
             return nullcontext()
+        return FileLock(self._locks / name, poll_interval=0.002)
+
+    @cached_property
+    def _locks(self) -> Path:
+        assert self._file
         folder = location.artifact_root(self._file) / ".locks"
         folder.mkdir(parents=True, exist_ok=True)
-        return FileLock(folder / name, poll_interval=0.002)
+        return folder
 
 
 def _mark(study: Experiment) -> str:

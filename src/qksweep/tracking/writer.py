@@ -1,0 +1,114 @@
+"""A second process that stores records, while this one computes the next.
+
+Storing a small run takes MLflow longer than computing it, and all of that holds Python's lock.
+"""
+
+import gc
+import os
+import signal
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
+from typing import NamedTuple
+
+from qksweep.tracking.location import tracking_uri
+from qksweep.tracking.record import Record
+from qksweep.tracking.store import Store
+
+BACKLOG = 2  # one being written and one waiting. Beyond that, this process writes too
+
+
+class _Order(NamedTuple):
+    record: Record
+    replace: bool
+    then: Callable[[Record], None]
+
+
+class Writer:
+    """Writes as `Store.write` does, and calls `then` with what was stored.
+
+    The helper process is only a help. If it ends, whether it was killed or the store failed, this
+    process writes what is left and meets any error itself.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._sent, self._ready = store, deque[_Order](), False
+        self._line, theirs = Pipe()
+        environment = {
+            "MLFLOW_TRACKING_URI": tracking_uri(),
+            "PYTHONPATH": os.pathsep.join(sys.path),
+        }
+        with theirs:
+            self._helper = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                env=os.environ | environment,
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
+
+    def write(self, record: Record, replace: bool, then: Callable[[Record], None]) -> None:
+        while not self._line.closed and self._line.poll():
+            self._receive()
+        if not self._ready or len(self._sent) >= BACKLOG:
+            then(self._store.write(record, replace))
+            return
+        self._sent.append(_Order(record, replace, then))
+        try:
+            self._line.send((record, replace))
+        except OSError:
+            self._take_over()
+
+    def finish(self) -> None:
+        """Returns once everything is stored."""
+        while self._sent:
+            self._receive()
+
+    def close(self) -> None:
+        """The helper stores what it has been sent, and ends."""
+        self._line.close()
+        if not self._ready:
+            self._helper.kill()
+        self._helper.wait()
+
+    def _receive(self) -> None:
+        try:
+            stored = self._line.recv()
+        except (EOFError, OSError):
+            self._take_over()
+            return
+        if self._ready:
+            self._sent.popleft().then(stored)
+        self._ready = True
+
+    def _take_over(self) -> None:
+        self._ready = False
+        self.close()
+        while self._sent:
+            record, replace, then = self._sent.popleft()
+            self._store.close_abandoned(record.params["study"], ())
+            then(self._store.write(record, replace))
+
+
+def _serve(line: Connection) -> None:
+    """Until the other end closes. An interrupt is for the sweep, which then closes it."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    store, stored = Store(writing=True), None
+    while True:
+        with suppress(OSError):  # the sweep has gone, but may have left one more record
+            line.send(stored)
+        stored = store.write(*line.recv())
+        stored.artifacts = {}
+
+
+if __name__ == "__main__":
+    gc.set_threshold(100_000, 20, 20)
+    try:
+        _serve(Connection(int(sys.argv[1])))
+    finally:
+        os._exit(0)  # there is nothing to save, and the sweep waits for this
