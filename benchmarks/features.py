@@ -2,7 +2,7 @@
 
     python benchmarks/features.py [FEATURE ...]
 
-A command is a whole process on an empty store of its own. The Python calls share one warm process, as in a
+A command is a whole process on an empty store. The Python calls share one warm process, as in a
 notebook. Each query reads the study of the sweep above it.
 """
 

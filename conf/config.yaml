@@ -43,6 +43,7 @@ data:
   path: ${default_of:data.path}
   files: ${default_of:data.files}
   target: ${default_of:data.target}
+  classes: ${default_of:data.classes}
   positive: ${default_of:data.positive}
   keep: ${default_of:data.keep}
   drop: ${default_of:data.drop}
@@ -88,6 +89,7 @@ model:
   depth: ${default_of:model.depth}
   rounds: ${default_of:model.rounds}
   weighting: ${default_of:model.weighting}
+  epsilon: ${default_of:model.epsilon}
   degree: ${default_of:model.degree}
   column: ${default_of:model.column}
   units: ${default_of:model.units}

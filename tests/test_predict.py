@@ -145,3 +145,41 @@ def test_a_built_in_data_set_and_shots_are_served():
     ].item()
     setosa = [[5.1, 3.5, 1.4, 0.2]]
     assert list(qksweep.load(run_id).predict(setosa)) == ["setosa"]
+
+
+def test_a_row_is_read_alike_whatever_else_its_file_holds():
+    rng = np.random.default_rng(0)
+    x, region = rng.uniform(1, 3, 200).round(2), rng.choice(["NA", "EU"], 200)
+    store = rng.choice(["001", "002", "A03"], 200)
+    y = 10 * x + 20 * (region == "NA") + 50 * (store == "001")
+    table = pd.DataFrame({"x": x, "region": region, "store": store, "y": y})
+    table.to_csv("t.csv", sep=";", decimal=",", index=False)
+    settings = {"data__path": "t.csv", "data__categorical": "store", "model": "ridge", "C": 1e6}
+    run_id = qksweep.sweep("table", "y", inputs="full", **settings)["run_id"].item()
+
+    def answer(text, run_id=run_id):
+        Path("new.csv").write_text(text)
+        found = query.predict(run_id, "new.csv")
+        return found["predicted"].item(), " ".join(found.attrs["notes"])
+
+    assert answer("x;region;store\n2,5;NA;001\n")[0] == pytest.approx(95)
+    assert "x is far outside" in answer("x;region;store\n2500;EU;002\n")[1]
+    with pytest.raises(InputError, match=r"'1\.250'.*data\.decimal"):
+        answer("x;region;store\n1.250;EU;002\n")
+    with pytest.raises(InputError, match=r"Add a header, or set data\.header=false\.$"):
+        answer("2;EU;001\n3;EU;002\n1;NA;001\n")
+    with pytest.warns(UserWarning, match="keep_default_na"):
+        qksweep.load(run_id).predict(pd.read_csv("t.csv", sep=";", decimal=","))
+    one = qksweep.sweep("table", "y", features=1, **settings)["run_id"].item()
+    assert answer("store\n001\n", one)[0] > 70
+
+
+def test_the_score_knows_one_class_against_the_rest(frame):
+    table = with_target(frame, "multiclass")
+    pipeline = qksweep.load(swept(table, "data.positive=high", "model=logreg"))
+    assert list(pipeline.classes_) == ["not High", "High"]
+    right = (pipeline.predict(table) == "High") == (table["y"] == "High")
+    assert pipeline.score(table, table["y"]) == right.mean() > 0.8
+    wine = qksweep.load(qksweep.sweep("wine", model="logreg")["run_id"].item())
+    with pytest.raises(InputError, match="Choose from: class_0"):
+        wine.score(*load_wine(return_X_y=True))

@@ -207,3 +207,17 @@ def test_every_backend_serves_every_task(data, backend, folder):
     tables = [pd.read_csv(io.BytesIO(evaluate(r).artifacts["predictions.csv"])) for r in runs]
     exact, other = (table["predicted"].to_numpy() for table in tables)
     np.testing.assert_allclose(other, exact, rtol=0.1)
+
+
+@pytest.mark.parametrize(
+    "model", ["rbf_svm", "ridge", "mlp", "column", "random_forest", "boosting"]
+)
+def test_no_model_depends_on_the_units_of_the_target(model):
+    X, y = datasets.make_friedman1(120, 5, random_state=0)
+
+    def r2(target):
+        data = qksweep.Dataset(X, target)
+        record = evaluate(run_of(data=data, model=model, features=3, protocol__inner=2))
+        return record.metrics["test_r2"]
+
+    assert [r2(1e-10 * y), r2(y + 1e12)] == pytest.approx([r2(y)] * 2, abs=0.03)

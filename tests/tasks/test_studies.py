@@ -116,6 +116,8 @@ def test_a_trained_kernel_is_not_better_until_a_classical_one_is_trained_too():
     shared += ("C=10", "protocol.validation=holdout", "protocol.test_share=0.5")
     run(*shared, "model=aligned_qsvm", "map.reps=1", "model.iterations=40", "scale=0.1,0.3")
     run(*shared, "model=rbf_svm", "scale=0.1,0.5,1,3,10")
+    token = ("model=aligned_rbf_svm", "model.learning_rate=1e-4", "model.iterations=20")
+    run(*shared, *token, "scale=0.5,1")
     row = query.compare().iloc[-1]
     assert row["difference_ci_low"] > 0
     assert row["verdict"] == "inconclusive"
@@ -126,3 +128,16 @@ def test_a_trained_kernel_is_not_better_until_a_classical_one_is_trained_too():
     assert "aligned_rbf_svm" in row["rival_models"]
     assert row["rival_score"] > 0.9
     assert row["verdict"] != "better"
+
+
+def test_an_option_that_only_the_quantum_side_had_gives_no_better():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 2))
+    data = qksweep.Dataset(X, X[:, 0] + X[:, 1] + 0.01 * rng.normal(size=400))
+    shared = {"features": 2, "C": 100.0, "scale": [0.03, 0.1, 1, 10], "map": "iqp"}
+    qksweep.sweep(data, model="qsvm", model__epsilon=0.001, **shared)
+    qksweep.sweep(data, model="rbf_svm", model__epsilon=2, **shared)
+    row = query.compare(metric="mae").iloc[-1]
+    assert "scores better, but only the quantum side tried model.epsilon=0.001" in row["conclusion"]
+    eval(row["remedy"])
+    assert query.compare(metric="mae").iloc[-1]["verdict"] != "better"

@@ -23,7 +23,7 @@ def read(target, **settings):
     ("target", "settings", "task", "classes"),
     [
         (SPECIES, {}, "multiclass", ["Adelie", "Chinstrap", "Gentoo"]),
-        (SPECIES, {"positive": "gentoo"}, "binary", ["not gentoo", "Gentoo"]),
+        (SPECIES, {"positive": "gentoo"}, "binary", ["not Gentoo", "Gentoo"]),
         (np.where(WEIGHT > 75, "Yes", "No"), {}, "binary", ["No", "Yes"]),
         (WEIGHT, {}, "regression", []),
         (WEIGHT.round(), {}, "regression", []),
@@ -138,3 +138,29 @@ def test_inputs_are_ranked_by_anova_and_a_giveaway_is_named():
 def test_an_unnamed_id_is_noticed_for_every_task(targets):
     with pytest.raises(InputError, match=r"'chart'.*data\.group"):
         from_frame(FEATURES.assign(chart=np.arange(300) // 4, y=targets[:75].repeat(4)), "y")
+
+
+@pytest.mark.parametrize(
+    ("labels", "settings", "classes"),
+    [
+        (["AA", "Aa", "aa"], {"classes": ["AA", "Aa", "aa"]}, ["AA", "Aa", "aa"]),
+        (["M", "m", "M", "F"], {"classes": ["M", "F"]}, ["M", "F"]),
+        (["AF", "AS", "EU", "NA"], {"classes": ["NA", "EU", "AS", "AF"]}, ["AF", "AS", "EU", "NA"]),
+        (["1.1", "1.10", "1.2"], {"task": "multiclass"}, ["1.1", "1.10", "1.2"]),
+        (["01", "02", "10"], {"task": "multiclass"}, ["01", "02", 10]),
+        (["Died", "Died", "DIED", "Lived"], {}, ["Died", "Lived"]),
+    ],
+)
+def test_classes_are_neither_merged_nor_lost_unasked(tmp_path, labels, settings, classes):
+    FEATURES.assign(y=np.resize(labels, 300)).to_csv(tmp_path / "t.csv", index=False)
+    data = table(str(tmp_path / "t.csv"), "y", **settings)
+    assert (list(data.classes), len(data)) == (classes, 300)
+    assert ("spellings" in data.notes) == (not settings)
+
+
+def test_a_doubtful_class_points_to_the_setting_that_decides():
+    with pytest.raises(InputError, match=r"'AA' and 'Aa' and 'aa'.*data\.classes"):
+        read(np.resize(["AA", "Aa", "aa", "BB"], 300))
+    assert "data.classes" in read(np.resize(["-", "+", "++", "+++"], 300)).notes["unlabelled"]
+    with pytest.raises(InputError, match="differ in 'gentoo'"):
+        read(SPECIES, classes=["Adelie", "Chinstrap"])

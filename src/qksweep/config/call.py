@@ -28,7 +28,14 @@ from qksweep.spec.run import RunSpec
 from qksweep.spec.settings import GROUPS
 from qksweep.spec.text import key_of, override, python_call
 
-_TAKE_LISTS = ("data.keep", "data.include", "data.drop", "data.categorical", "backend.layout")
+_TAKE_LISTS = (
+    "data.classes",
+    "data.keep",
+    "data.include",
+    "data.drop",
+    "data.categorical",
+    "backend.layout",
+)
 
 
 class Call:

@@ -17,6 +17,7 @@ Decimal = Literal["point", "comma"]
 GAP_WORDS = ("n/a", "nan", "null", "#n/a")
 GAPS = ("na", *GAP_WORDS)
 NUMBER_GAPS = (*GAPS, "?", "-", "--", ".")
+OR_NO_NUMBER = "list the column in data.categorical or data.drop"
 
 _BOOLEANS = ("true", "false")
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity)"
@@ -52,8 +53,9 @@ def is_numberlike(cell: str) -> bool:
     return bool(re.fullmatch(_NUMBERLIKE, cell.replace("\u2212", "-")))
 
 
-def tidy(table: pd.DataFrame) -> pd.DataFrame:
-    """A new table with its text in plain form, without empty rows, and numbered from 1."""
+def tidy(table: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    """A new table with its text in plain form and its rows numbered from 1, and which rows it
+    kept: those that are not empty."""
     table = table.reset_index(drop=True)
     empty = np.ones(len(table), bool)
     for name in table.columns:
@@ -64,7 +66,7 @@ def tidy(table: pd.DataFrame) -> pd.DataFrame:
     if empty.any():
         table = table[~empty]
     table.index = pd.RangeIndex(1, len(table) + 1)
-    return table
+    return table, ~empty
 
 
 def plain_column(column: pd.Series) -> pd.Series:
@@ -115,10 +117,7 @@ def holds_numbers(column: pd.Series) -> bool:
 
 
 def as_numbers(
-    column: pd.Series,
-    decimal: Decimal,
-    thousands: bool,
-    remedy: str = "list the column in data.categorical or data.drop",
+    column: pd.Series, decimal: Decimal, thousands: bool, remedy: str = OR_NO_NUMBER
 ) -> pd.Series:
     """`column` as numbers. Anything else in it is refused."""
     if not is_text(column):

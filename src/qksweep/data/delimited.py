@@ -12,7 +12,7 @@ from pyarrow import compute, csv
 
 from qksweep.data import dialect
 from qksweep.data.cells import NUMBER_GAPS, is_numberlike, plain
-from qksweep.data.header import HEAD_ROWS, Row, column_names, first_data_row
+from qksweep.data.header import HEAD_ROWS, Row, column_names, find, first_data_row
 from qksweep.data.source import Layout, Source, Table, skipped_note
 from qksweep.errors import InputError
 
@@ -39,8 +39,11 @@ def read_delimited(source: Source, layout: Layout) -> Table:
         body = body.with_tabs()
 
     decimal = layout.decimal or dialect.decimal_mark(rows[start:])
+    if decimal is None and separator != "," and layout.usual_decimal == "comma":
+        decimal = "comma"
     table = body.read(
         decimal_point="," if decimal == "comma" else ".",
+        column_types=dict.fromkeys(find(names, "data.target", layout.text), pa.string()),
         strings_can_be_null=bare_gaps,
         quoted_strings_can_be_null=not bare_gaps,
     )

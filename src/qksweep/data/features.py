@@ -44,21 +44,26 @@ class Reading:
 
     kind: Literal["codes", "dates", "numbers", "categories"]
     gaps: tuple[str, ...] = ()  # the words that are no category
+    is_text: bool = True  # whether its categories were written as text, and not as numbers
 
     @classmethod
     def of(cls, known: pd.Series, categorical: bool) -> "Reading":
         if categorical:
-            return cls("codes", cells.gaps_among_categories(cells.as_words(known)))
+            return cls(
+                "codes", cells.gaps_among_categories(cells.as_words(known)), cells.is_text(known)
+            )
         if cells.holds_dates(known):
             return cls("dates")
         if cells.holds_numbers(known):
             return cls("numbers")
         return cls("categories", cells.gaps_among_categories(known))
 
-    def __call__(self, column: pd.Series, decimal: cells.Decimal, thousands: bool) -> pd.Series:
+    def __call__(
+        self, column: pd.Series, decimal: cells.Decimal, thousands: bool, remedy: str
+    ) -> pd.Series:
         if self.kind == "numbers":
-            numbers = cells.as_numbers(column, decimal, thousands)
-            _refuse_infinity(numbers)
+            numbers = cells.as_numbers(column, decimal, thousands, remedy)
+            _refuse_infinity(numbers, remedy)
             return numbers
         if self.kind == "codes" or not cells.is_text(column):
             column = cells.as_words(column)
@@ -80,7 +85,9 @@ class Features:
     def add(self, column: pd.Series, known: pd.Series, categorical: bool) -> None:
         name = str(column.name)
         self.readings[name] = Reading.of(known, categorical)
-        self.columns[name] = self.readings[name](column, self.decimal, self.thousands)
+        self.columns[name] = self.readings[name](
+            column, self.decimal, self.thousands, cells.OR_NO_NUMBER
+        )
 
     def notes(self, asked_for: set[str]) -> dict[str, str]:
         text = {name: values for name, values in self.columns.items() if cells.is_text(values)}
@@ -118,10 +125,10 @@ class Features:
         }
 
 
-def _refuse_infinity(values: pd.Series) -> None:
+def _refuse_infinity(values: pd.Series, remedy: str) -> None:
     infinite = np.isinf(np.asarray(values, float))
     if infinite.any():
         raise InputError(
             f"Column {values.name!r} is infinite in data row {values.index[infinite.argmax()]}. "
-            "Replace the value, leave the cell empty, or list the column in data.drop."
+            f"Replace the value, leave the cell empty, or {remedy}."
         )

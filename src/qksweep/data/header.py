@@ -16,6 +16,10 @@ HEAD_ROWS = 200
 _LISTED = 40
 
 
+class NoHeader(InputError):
+    pass
+
+
 def one_line(name: object) -> str:
     return " ".join(str(name).split())
 
@@ -58,6 +62,8 @@ def first_data_row(rows: Sequence[Row], target: Column, header: bool) -> int:
     keys = {cell: key(cell) for cell in set().union(*rows)}
     rows = [[keys[cell] for cell in row] for row in rows]
     wide = [i for i, row in enumerate(rows) if _filled(row) > 1]
+    if not wide and header and [key(target)] in rows[:1]:
+        return 1  # new rows for a model of one input
     if not wide:
         raise InputError("The file holds no table. It needs a label and a feature column.")
     if not header:
@@ -102,7 +108,7 @@ def _header_above_data(rows: Sequence[Row]) -> int:
     start = next((i for i in wide if _looks_like_data(rows[i], rows[i + 1 :])), len(rows))
     above = [i for i in wide if i < start]
     if not above:
-        raise InputError(
+        raise NoHeader(
             "The table's first row looks like data, not like column names. Set data.header=false "
             "and give the label's position, such as data.target=-1 for the last column. If that "
             "row is the header, set data.target to the label's name in it."

@@ -1,5 +1,6 @@
 """What every split of a data set must respect: official splits, groups, copies and time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,6 +29,7 @@ class Layout:
     """
     Attributes:
         strata: Each row's class. The rows of a regression are all of one.
+        names: Of the classes.
         free: The rows that a seed may place, in the order that draws refer to.
         val, test: The official rows. Empty where the split is to be drawn from `free`.
         groups: The data's groups, numbered in the order of `free`.
@@ -35,6 +37,7 @@ class Layout:
     """
 
     strata: np.ndarray
+    names: Sequence
     times: np.ndarray | None
     free: np.ndarray
     val: np.ndarray
@@ -60,8 +63,11 @@ class Layout:
 
     def rarest_units(self, rows: np.ndarray) -> int:
         """How many units hold the rarest class: the most parts that can each have every class."""
+        return min(self.units_of_each_class(rows))
+
+    def units_of_each_class(self, rows: np.ndarray) -> list[int]:
         own = (rows[self.strata[rows] == label] for label in self.classes)
-        return min(len(np.unique(self.units[each])) for each in own)
+        return [len(np.unique(self.units[each])) for each in own]
 
     def class_of_each(self, members: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """One class for each group, as `members` numbers them along `rows`: its highest."""
@@ -96,7 +102,9 @@ def layout_of(data: Dataset, join_copies: bool, use_validation: bool) -> Layout:
             f"{len(free) - len(np.unique(records))} rows are exact copies of other rows. "
             "Each stays on the same side of every split as the row that it copies."
         )
-    return Layout(data.kind.strata(data.y), data.times, free, val, test, groups, units, notes)
+    return Layout(
+        data.kind.strata(data.y), data.classes, data.times, free, val, test, groups, units, notes
+    )
 
 
 def _without_straddlers(

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from qksweep.data.encoding import Number
 from qksweep.data.layout import Rows
 from qksweep.data.preprocess import Columns, Preprocessor, Reduction
 
@@ -61,6 +62,15 @@ class Inputs:
     @property
     def needed(self) -> list[str]:
         return self.preprocessor.needed(self.features, self.reduction)
+
+    def wild_cells(self, columns: Columns) -> dict[str, int]:
+        """How many values of each column are so far out that they are clipped."""
+        counts = {}
+        for each in self.preprocessor.used(self.features, self.reduction):
+            if isinstance(each.encode, Number):
+                values, (low, high) = columns[each.column], each.encode.limits
+                counts[each.column] = int(np.count_nonzero((values < low) | (values > high)))
+        return {name: count for name, count in counts.items() if count}
 
     def __call__(self, rows: np.ndarray, columns: Columns | None = None) -> np.ndarray:
         return self.preprocessor.transform(rows, self.features, self.reduction, columns)

@@ -1,6 +1,7 @@
 """Read rows that a data set never had, by the rules that made its own columns."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,8 @@ import pandas as pd
 from qksweep.data import cells
 from qksweep.data.dataset import Dataset, is_categorical, levels_of
 from qksweep.data.features import Reading
-from qksweep.data.header import key, one_line
-from qksweep.data.reader import read_file, read_frame
+from qksweep.data.header import NoHeader, key, one_line
+from qksweep.data.reader import as_saved, read_file
 from qksweep.data.source import Layout, Table
 from qksweep.errors import InputError
 
@@ -50,11 +51,15 @@ class NewRows:
 
     def from_file(self, path: Path, **options: Any) -> Cells:
         """`options` are the fields of a `Layout` in which it differs from the original file."""
-        layout = replace(replace(self.origin.layout or _PLAIN_FILE, sheet=None), **options)
+        original = self.origin.layout or _PLAIN_FILE
+        layout = replace(replace(original, sheet=None, text=()), **options)
+        named = layout.header and original.header
         table = self._read(path, layout)
-        filled = table.written.apply(cells.plain_column).notna().any(axis=1)
-        named = layout.header and (self.origin.layout or layout).header
-        return Cells(table.written[filled], named, table.decimal, layout.decimal is not None)
+        places = self._places(table.written, named)
+        # Alone in a file, the category 001 would pass for a number, and NA for a gap.
+        if text := [table.written.columns[places[name]] for name in self._text_columns()]:
+            table = self._read(path, replace(layout, text=tuple(text)))
+        return Cells(table.written, named, table.decimal, layout.decimal is not None)
 
     def from_memory(self, rows: Any) -> Cells:
         """An array has no names, and nor has a DataFrame whose columns are just counted."""
@@ -62,23 +67,14 @@ class NewRows:
             raise InputError(f"The rows have shape {np.shape(rows)}. Give a table or a matrix.")
         frame = pd.DataFrame(rows).infer_objects()
         named = not isinstance(frame.columns, pd.RangeIndex)
-        return Cells(read_frame(frame, "point").written if self.origin.target else frame, named)
+        return Cells(as_saved(frame) if self.origin.target else frame, named)
 
     def columns(self, new: Cells) -> tuple[dict[str, np.ndarray], list[str]]:
         """As in `Dataset.columns`, with notes on categories that the data set never had."""
         frame = new.frame.set_axis(pd.RangeIndex(1, len(new.frame) + 1))
-        names = list(frame.columns) if new.named else self._by_position(frame.shape[1])
-        places = {key(name): i for i, name in enumerate(names)} | {
-            str(name): i for i, name in enumerate(names)
-        }
-        if absent := [one_line(n) for n in self.needed if n not in places and key(n) not in places]:
-            raise InputError(
-                f"The new rows lack columns that this run uses: {', '.join(absent)}. Add them, "
-                "under the same names. An empty cell is a missing value."
-            )
         columns, notes = {}, []
-        for name in self.needed:
-            values = self._values(name, frame.iloc[:, places.get(name, places.get(key(name)))], new)
+        for name, place in self._places(frame, new.named).items():
+            values = self._values(name, frame.iloc[:, place], new)
             if name not in self.levels:
                 columns[name] = values.to_numpy(float, na_value=np.nan)
                 continue
@@ -88,14 +84,39 @@ class NewRows:
                     f"{one_line(name)} has a category that the run's data never had in {unseen} of "
                     f"{len(frame)} rows. It matches none of the known ones."
                 )
+            if "na" in map(cells.word, self.levels[name]) and (empty := values.isna().sum()):
+                notes.append(
+                    f"{one_line(name)} is empty in {empty} rows, and the run's data had a category "
+                    "NA. pandas reads that as empty, unless it is given keep_default_na=False."
+                )
         return columns, notes
+
+    def _places(self, frame: pd.DataFrame, named: bool) -> dict[str, int]:
+        """Where each needed column is. Its exact name counts before any other spelling."""
+        names = list(frame.columns) if named else self._by_position(frame.shape[1])
+        places = {spell(name): i for spell in (key, str) for i, name in enumerate(names)}
+        if absent := [one_line(n) for n in self.needed if n not in places and key(n) not in places]:
+            garbled = "" if "".join(absent).isascii() else " If they are there, set data.encoding."
+            raise InputError(
+                f"The new rows lack columns that this run uses: {', '.join(absent)}. Add them, "
+                f"under the same names; an empty cell is a missing value.{garbled}"
+            )
+        return {name: places[name if name in places else key(name)] for name in self.needed}
+
+    def _text_columns(self) -> list[str]:
+        readings = self.origin.readings
+        return [name for name in self.levels if name not in readings or readings[name].is_text]
 
     def _read(self, path: Path, layout: Layout) -> Table:
         """A needed column marks the header. If it is absent, the header is found by its place."""
         try:
-            return read_file(path, "FILE", replace(layout, target=self.needed[0]))
-        except InputError:
+            with suppress(InputError):
+                return read_file(path, "FILE", replace(layout, target=self.needed[0]))
             return read_file(path, "FILE", replace(layout, target=0))
+        except NoHeader:
+            raise InputError(
+                f"The first row of {path} looks like data. Add a header, or set data.header=false."
+            ) from None
 
     def _by_position(self, width: int) -> list[str]:
         everything = list(self.origin.columns)
@@ -112,7 +133,7 @@ class NewRows:
         if reading is None and name in self.levels:
             return written.mask(written.astype("string").str.strip() == "")
         plain = cells.plain_column(written.rename(name))
-        return (reading or Reading("numbers"))(plain, new.decimal, new.thousands)
+        return (reading or Reading("numbers"))(plain, new.decimal, new.thousands, "remove the row")
 
 
 def _codes(values: pd.Series, levels: pd.Index) -> np.ndarray:

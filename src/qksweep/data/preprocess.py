@@ -83,8 +83,10 @@ class Preprocessor:
 
     def needed(self, features: int | None, reduction: Reduction) -> list[str]:
         """The columns that `transform` reads."""
-        inputs = self.inputs if features and reduction == "pca" else self._kept(features)
-        return list(dict.fromkeys(each.column for each in inputs))
+        return list(dict.fromkeys(each.column for each in self.used(features, reduction)))
+
+    def used(self, features: int | None, reduction: Reduction) -> list[Input]:
+        return self.inputs if features and reduction == "pca" else self._kept(features)
 
     def transform(
         self,

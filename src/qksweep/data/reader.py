@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from qksweep.data.cells import Decimal
 from qksweep.data.header import HEAD_ROWS, column_names, first_data_row, key, position
 from qksweep.data.source import Layout, Source, Table, skipped_note, unpack
 from qksweep.errors import InputError
@@ -36,14 +35,14 @@ def read_file(path: Path, setting: str, layout: Layout) -> Table:
     return table
 
 
-def read_frame(frame: pd.DataFrame, decimal: Decimal) -> Table:
-    """A table with the values that `frame` would have if it were saved as CSV and read."""
+def as_saved(frame: pd.DataFrame) -> pd.DataFrame:
+    """A new frame with the values that `frame` would have if it were saved as CSV and read."""
     own = frame.set_axis(column_names(frame.columns.to_flat_index()), axis=1)
     for name, kind in own.dtypes.items():
         if pd.api.types.is_float_dtype(kind) and kind.itemsize < 8:
             short = own[name].to_numpy(f"float{8 * kind.itemsize}", na_value=np.nan)
             own[name] = short.astype(str).astype(float)  # 0.1, and not 0.10000000149
-    return Table(own, decimal).tidied()
+    return own
 
 
 def _read(source: Source, layout: Layout) -> Table:

@@ -11,9 +11,10 @@ from qksweep.data.dataset import Dataset
 from qksweep.data.features import EMPTY, ID, Features, reason_to_leave_out
 from qksweep.data.groups import group_codes, group_notes, id_to_group_by
 from qksweep.data.header import Column, find, one_line
-from qksweep.data.labels import Label, TaskName, known_targets, labels_from_column
+from qksweep.data.labels import Label, TaskName
 from qksweep.data.new_rows import Origin
 from qksweep.data.source import Table
+from qksweep.data.target import Target
 from qksweep.errors import InputError
 from qksweep.tasks import task_named
 
@@ -27,6 +28,7 @@ class Roles:
 
     target: Column
     task: TaskName | None
+    classes: list[Label] | None
     positive: Label | None
     keep: Columns
     include: Columns
@@ -55,7 +57,8 @@ def build(table: Table, roles: Roles, thousands: bool, test_file: Table | None) 
     validation = np.zeros(len(frame), bool)
 
     (target,) = roles.names(frame, "target")
-    targets, notes = known_targets(frame[target], roles.task, roles.positive)
+    reader = Target(roles.task, roles.classes, roles.positive)
+    targets, notes = reader.known(_written(frame[target], table, test_file))
     if test_file is not None:
         notes |= {f"test_{k}": f"In the test file: {v}" for k, v in test_file.notes.items()}
     for name in roles.names(frame, "split"):
@@ -65,8 +68,7 @@ def build(table: Table, roles: Roles, thousands: bool, test_file: Table | None) 
         if test.any() and not (labelled & test).any():
             raise InputError(f"No test row has a label in {target!r}. Give a labelled test set.")
         frame, targets, test, validation = (x[labelled] for x in (frame, targets, test, validation))
-    numbers = table.decimal, thousands
-    labels, label_notes = labels_from_column(targets, roles.task, roles.positive, test, numbers)
+    labels, label_notes = reader.labels(targets, test, (table.decimal, thousands))
 
     known = frame[~test] if test.any() else frame
     spoken_for = set(roles.names(frame, "target", "group", "split", "drop"))
@@ -101,10 +103,22 @@ def build(table: Table, roles: Roles, thousands: bool, test_file: Table | None) 
         held_out=test if test.any() else None,
         notes=table.notes | notes | label_notes | features.notes(asked_for),
         task=labels.task,
-        classes=table.as_written(target, labels.classes),
+        classes=labels.classes,
         origin=Origin(list(table.frame.columns), target, features.readings, table.layout),
         **marked,
     )
+
+
+def _written(column: pd.Series, table: Table, test_file: Table | None) -> pd.Series:
+    """A column of text in its own letter case, wherever its file had it as text."""
+    if not cells.is_text(column):
+        return column
+    parts = []
+    for frame in (each.written for each in (table, test_file) if each):
+        own = frame[find(frame.columns, "data.target", [str(column.name)])[0]]
+        parts.append(own.astype("string") if cells.is_text(own) else pd.Series(index=own.index))
+    written = pd.concat(parts).astype("string").set_axis(column.index).rename(column.name)
+    return written.fillna(column).mask(column.isna())
 
 
 def _add_features(

@@ -74,11 +74,14 @@ def require_units(layout: Layout, needed: int) -> None:
             f"data.group has only {groups.max() + 1} groups. A split needs at least {MIN_GROUPS}. "
             "Name a column with finer groups, or add data."
         )
-    if (count := layout.rarest_units(layout.free)) < needed:
+    counts = layout.units_of_each_class(layout.free)
+    if (count := min(counts)) < needed:
+        if not layout.names:
+            raise no_parts(layout, needed)
         kind = "distinct rows" if layout.groups is None else "groups"
         raise InputError(
-            f"One class occurs in only {count} of the {kind} to be split, and {needed} are needed "
-            f"for every split to hold every class. Add {kind} with that class."
+            f"The class {layout.names[counts.index(count)]!r} occurs in only {count} of the {kind} "
+            f"to be split, and {needed} are needed for every split to hold it. Add {kind} of it."
         )
 
 

@@ -5,14 +5,14 @@ import gzip
 import io
 import lzma
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
 
-from qksweep.data.cells import Decimal, tidy, word
+from qksweep.data.cells import Decimal, tidy
 from qksweep.data.header import Column
 from qksweep.errors import InputError
 
@@ -26,20 +26,27 @@ _ARCHIVES = (".tar", ".tgz", ".7z", ".rar", ".zst", ".lz4")
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
-    """The settings that say how a file is laid out."""
+    """The settings that say how a file is laid out.
+
+    Attributes:
+        text: Columns to take as they are written, even if they look like numbers or gaps.
+        usual_decimal: The mark to assume if the file proves none.
+    """
 
     target: Column
     header: bool
     sheet: str | None
     encoding: str
     decimal: Decimal | None
+    text: tuple[Column, ...] = ()
+    usual_decimal: Decimal | None = None
 
 
 @dataclass(frozen=True)
 class Table:
     """What was read. `decimal` is the mark of any numbers that are still text.
 
-    `written` has every row as it came, and `frame` has its text in plain form and no empty rows.
+    `frame` has its text in plain form. `written` has the same rows as they came.
     """
 
     frame: pd.DataFrame
@@ -49,15 +56,11 @@ class Table:
     layout: Layout | None = None
 
     def tidied(self, layout: Layout | None = None) -> "Table":
-        return replace(self, frame=tidy(self.frame), written=self.frame, layout=layout)
-
-    def as_written(self, column: str, words: Sequence[str]) -> list:
-        """The commonest spelling in `column` of each of these `words`."""
-        if not words:
-            return []
-        values = self.written[column].value_counts(ascending=True).index.tolist()
-        spellings = {word(value): value for value in values}
-        return [spellings.get(each, each) for each in words]
+        """Without empty rows."""
+        frame, filled = tidy(self.frame)
+        written = self.frame if filled.all() else self.frame[filled]
+        layout = layout and replace(layout, usual_decimal=self.decimal)
+        return replace(self, frame=frame, written=written, layout=layout)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from qksweep.data.dataset import Dataset
 from qksweep.data.header import Column, column_names, find, key
 from qksweep.data.ids import is_id
 from qksweep.data.labels import Label, TaskName
-from qksweep.data.reader import read_file, read_frame
+from qksweep.data.reader import as_saved, read_file
 from qksweep.data.roles import Columns, Group, Roles, build
 from qksweep.data.source import Layout, Table, bare_name
 from qksweep.errors import InputError
@@ -23,6 +23,7 @@ def table(
     target: Column | None = None,
     *,
     task: TaskName | None = None,
+    classes: list[Label] | None = None,
     positive: Label | None = None,
     keep: Columns = None,
     include: Columns = None,
@@ -43,6 +44,8 @@ def table(
         raise InputError("data=table needs data.path=FILE and data.target=COLUMN.")
     file = Path(path).expanduser()
     layout = Layout(target=target, header=header, sheet=sheet, encoding=encoding, decimal=decimal)
+    if classes or task == "multiclass":  # so that the codes 1.1 and 1.10 stay apart
+        layout = replace(layout, text=(target,))
     read = read_file(file, "data.path", layout)
     test_file = None
     if test_path is not None:
@@ -50,6 +53,7 @@ def table(
     roles = Roles(
         target=target,
         task=task,
+        classes=classes,
         positive=positive,
         keep=keep,
         include=include,
@@ -70,6 +74,7 @@ def from_frame(
     target: Column,
     *,
     task: TaskName | None = None,
+    classes: list[Label] | None = None,
     positive: Label | None = None,
     keep: Columns = None,
     include: Columns = None,
@@ -86,6 +91,7 @@ def from_frame(
     roles = Roles(
         target=label,
         task=task,
+        classes=classes,
         positive=positive,
         keep=keep,
         include=include,
@@ -95,7 +101,7 @@ def from_frame(
         time=time,
         split=split,
     )
-    read = read_frame(_with_index_ids(frame), decimal or "point")
+    read = Table(as_saved(_with_index_ids(frame)), decimal or "point").tidied()
     data = build(read, roles, thousands=decimal is not None, test_file=None)
     data.name = name or ""
     return data
@@ -108,8 +114,9 @@ def _read_test_file(path: Path, training_path: Path, training: Table, layout: La
             "test rows in a column and name it in data.split."
         )
     (target,) = find(training.frame.columns, "data.target", [layout.target])
+    text = (target,) if layout.text else ()
     try:
-        return read_file(path, "data.test_path", replace(layout, target=target))
+        return read_file(path, "data.test_path", replace(layout, target=target, text=text))
     except InputError as error:
         raise InputError(f"In the test file: {error}") from None
 

@@ -8,11 +8,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, Transfo
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
+from qksweep.data.cells import word
 from qksweep.data.dataset import Dataset
 from qksweep.data.new_rows import Cells, NewRows
 from qksweep.data.protocol import Design
 from qksweep.engine.refit import Refit
-from qksweep.errors import InputError
+from qksweep.errors import InputError, unknown
 from qksweep.resources import one_thread_pool
 from qksweep.tasks import Scored
 
@@ -58,6 +59,11 @@ class Preparation(TransformerMixin, _Fitted):
         if not len(new.frame):
             raise InputError("There are no rows to predict. Give at least one.")
         columns, notes = self.reader.columns(new)
+        notes += [
+            f"{name} is far outside the training rows' range in {count} of {len(new.frame)} rows, "
+            "and was clipped. Check its units and its decimal mark."
+            for name, count in self.inputs.wild_cells(columns).items()
+        ]
         return self.inputs(np.arange(len(new.frame)), columns), notes
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -84,6 +90,15 @@ class Classifier(ClassifierMixin, _Answerer):
     def predict(self, X: np.ndarray) -> np.ndarray:
         names: np.ndarray = self.classes_[self.scored(X).called]
         return names
+
+    def score(self, X: np.ndarray, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy. With one class against the rest, any other label is the negative class."""
+        numbers = {spell(name): i for spell in (word, str) for i, name in enumerate(self.classes_)}
+        other = 0 if self.classes_[0] == f"not {self.classes_[1]}" else -1
+        truth = np.array([numbers.get(str(each), numbers.get(word(each), other)) for each in y])
+        if (truth < 0).any():
+            raise unknown("class", list(y)[truth.argmin()], self.classes_)
+        return float(np.average(truth == self.scored(X).called, weights=sample_weight))
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
         """With two classes, above 0 where the second is called. With more, a score for each."""

@@ -117,7 +117,8 @@ class Run:
             offered["map"] = circuit if self.parts["model"].built_in else _private(circuit)
         made = self.parts["model"](**offered)
         adapts = self.parts["model"].built_in and isinstance(made, Model)
-        return made.for_task(self.task) if adapts else made
+        epsilon = self.parts["model"].options.get("epsilon")
+        return made.for_task(self.task, epsilon) if adapts else made
 
     def serves_its_task(self) -> bool:
         if self.task.name not in self.parts["model"].declaration.tasks:

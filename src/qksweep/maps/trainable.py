@@ -5,13 +5,20 @@ from itertools import pairwise
 from typing import Annotated
 
 from annotated_types import Len
+from pydantic import BeforeValidator
 from qiskit.circuit import Parameter, ParameterVector, QuantumCircuit
 
 from qksweep.errors import InputError
 from qksweep.maps.circuits import Count
 from qksweep.maps.weights import with_weights
 
-Name = Annotated[str, Len(1)]
+
+def _only(name: object) -> object:
+    """A sweep may share a list of one name between this map and a user's."""
+    return name[0] if isinstance(name, list) and len(name) == 1 else name
+
+
+Name = Annotated[str, Len(1), BeforeValidator(_only)]
 
 
 def reuploading(

@@ -30,7 +30,7 @@ Rate = Annotated[float, Interval(gt=0, le=10)]
 ITERATIONS, LEARNING_RATE = 50, 0.1  # both sides get the same training
 
 
-@declare(seeded=True, trained_kernel=True, tuned=("learning_rate", "iterations"))
+@declare(seeded=True, trained_kernel=True, tuned=("learning_rate", "iterations", "epsilon"))
 class AlignedQuantumSVC(QuantumSVC):
     """A `QuantumSVC` whose map has its weights trained first, by kernel-target alignment.
 
@@ -101,7 +101,7 @@ class AlignedQuantumSVC(QuantumSVC):
         return self.training_.findings([weight.name for weight in weights])
 
 
-@declare(nonlinear=True, trained_kernel=True, tuned=("learning_rate", "iterations"))
+@declare(nonlinear=True, trained_kernel=True, tuned=("learning_rate", "iterations", "epsilon"))
 class AlignedRbfSVC(KernelSVC):
     """exp(-γ Σᵢ exp(2wᵢ) (xᵢ - yᵢ)²), trained as `AlignedQuantumSVC` is.
 

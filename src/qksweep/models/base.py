@@ -10,8 +10,8 @@ from qksweep.tasks import Task
 class Model(BaseEstimator):
     """Any other estimator is treated as if it had these defaults."""
 
-    def for_task(self, task: Task) -> "Model":
-        """The form of this model that serves `task`, if it has several."""
+    def for_task(self, task: Task, epsilon: float | None = None) -> "Model":
+        """The form of this model that serves `task`. `epsilon` is for a kernel's regression."""
         return self
 
     def check(self, train: np.ndarray, unseen: int) -> None:

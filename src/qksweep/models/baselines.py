@@ -15,9 +15,11 @@ from qksweep.tasks import task_named
 def random_forest(
     trees: Annotated[int, Interval(ge=1, le=10_000)] = 100, seed: int = 42, task: str = "binary"
 ) -> Any:
-    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+    from sklearn.ensemble import RandomForestClassifier
 
-    kind = RandomForestClassifier if task_named(task).has_classes else RandomForestRegressor
+    from qksweep.models.standardised import ForestRegressor
+
+    kind = RandomForestClassifier if task_named(task).has_classes else ForestRegressor
     return kind(trees, random_state=seed)
 
 
@@ -34,10 +36,12 @@ def boosting(
     seed: int = 42,
     task: str = "binary",
 ) -> Any:
-    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    from qksweep.models.standardised import BoostingRegressor
 
     has_classes = task_named(task).has_classes
-    return (HistGradientBoostingClassifier if has_classes else HistGradientBoostingRegressor)(
+    return (HistGradientBoostingClassifier if has_classes else BoostingRegressor)(
         learning_rate=learning_rate,
         max_iter=rounds,
         max_depth=depth,

@@ -28,7 +28,7 @@ class Column(ClassifierMixin, Model):
     def __init__(self, columns: list[str], column: str | None = None) -> None:
         self.columns, self.column = columns, column
 
-    def for_task(self, task: Task) -> Model:
+    def for_task(self, task: Task, epsilon: float | None = None) -> Model:
         return self if task is BINARY else SteppedColumn(self, task)
 
     def allowed(self) -> list[int]:
@@ -78,7 +78,9 @@ class SteppedColumn(Model):
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         from sklearn.tree import DecisionTreeRegressor
 
-        wanted = self.task.targets(y) > 0 if self.task.has_classes else y
+        wanted = self.task.targets(y)
+        self.centre_: float = 0.5 if self.task.has_classes else y.mean()
+        self.spread_: float = 0.5 if self.task.has_classes else y.std()
         least = min(STEP_ROWS, max(len(y) // STEPS, 1))
 
         def steps(index: int) -> Any:
@@ -91,7 +93,7 @@ class SteppedColumn(Model):
         return self
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        answers: np.ndarray = self.tree_.predict(X[:, [self.index_]])
+        answers: np.ndarray = self.centre_ + self.spread_ * self.tree_.predict(X[:, [self.index_]])
         return answers
 
     def predict(self, X: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from qksweep.models.base import Model
 from qksweep.models.class_pairs import Pairs, solve_classes
 from qksweep.models.inner_splits import Split, inner_splits, row_codes
 from qksweep.models.kernel_machine import KernelMachine
-from qksweep.models.kernel_svr import RegressorOf
+from qksweep.models.kernel_svr import EPSILON, RegressorOf
 from qksweep.models.large_svm import LargeSVM
 from qksweep.models.penalty import draws_splits, goes_by_ranking
 from qksweep.models.solver import Solution, Weighting, is_balanced
@@ -43,12 +43,16 @@ class KernelSVC(ClassifierMixin, KernelMachine):
     labels_: np.ndarray
     threshold_: float
 
-    def for_task(self, task: Task) -> Model:
+    def for_task(self, task: Task, epsilon: float | None = None) -> Model:
+        if task.has_classes and epsilon is not None:
+            raise InputError(
+                f"model.epsilon is for a regression, not a {task.name} target. Unset it."
+            )
         if task.has_classes:
             return self
         if self.weighting == "balanced":
             raise InputError("A regression has no classes to weigh. Leave model.weighting out.")
-        return RegressorOf(self)
+        return RegressorOf(self, EPSILON if epsilon is None else epsilon)
 
     def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
         """Inner splits keep each of the `groups` together, and train on earlier `times` only."""
@@ -167,7 +171,7 @@ def rbf_svm(
     return _DirectRbfSVC(scale, C, weighting)
 
 
-@declare(nonlinear=lambda options: options.get("degree", 3) > 1, tuned=("degree",))
+@declare(nonlinear=lambda options: options.get("degree", 3) > 1, tuned=("degree", "epsilon"))
 class PolySVC(KernelSVC):
     """(1 + γ x·y)^degree with the RBF's γ, normalised so that C means the same as elsewhere."""
 

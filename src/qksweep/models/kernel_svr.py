@@ -68,8 +68,8 @@ class KernelSVR(RegressorMixin, KernelMachine):
 class RegressorOf(KernelSVR):
     """A kernel classifier's counterpart for a quantity, with the same kernel and settings."""
 
-    def __init__(self, classifier: KernelMachine) -> None:
-        self.classifier, self.epsilon = classifier, EPSILON
+    def __init__(self, classifier: KernelMachine, epsilon: float) -> None:
+        self.classifier, self.epsilon = classifier, epsilon
         self.scale, self.C, self.seed = classifier.scale, classifier.C, classifier.seed
 
     def _classifier(self) -> KernelMachine:

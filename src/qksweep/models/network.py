@@ -4,11 +4,10 @@ import warnings
 from typing import Annotated, Any
 
 from annotated_types import Ge, Interval
-from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier, MLPRegressor
-from sklearn.preprocessing import StandardScaler
 
+from qksweep.models.standardised import Standardised
 from qksweep.spec.declaration import declare
 from qksweep.tasks import task_named
 
@@ -24,7 +23,7 @@ class _OnABudget:
 class _Classifier(_OnABudget, MLPClassifier): ...
 
 
-class _Regressor(_OnABudget, MLPRegressor): ...
+class _Regressor(_OnABudget, Standardised, MLPRegressor): ...
 
 
 @declare(
@@ -39,8 +38,6 @@ def mlp(
     task: str = "binary",
 ) -> Any:
     """One hidden layer of ReLU `units`, trained by L-BFGS with the weight penalty `decay`."""
+    kind = _Classifier if task_named(task).has_classes else _Regressor
     settings = {"solver": "lbfgs", "alpha": decay, "max_iter": iterations, "random_state": seed}
-    if task_named(task).has_classes:
-        return _Classifier(hidden_layer_sizes=(units,), **settings)
-    network = _Regressor(hidden_layer_sizes=(units,), **settings)
-    return TransformedTargetRegressor(network, transformer=StandardScaler(), check_inverse=False)
+    return kind(hidden_layer_sizes=(units,), **settings)

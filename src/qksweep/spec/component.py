@@ -4,7 +4,9 @@ import copy
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import Any
+from typing import Annotated, Any
+
+from annotated_types import Interval
 
 from qksweep.errors import InputError
 from qksweep.spec.declaration import Declaration, declaration_of
@@ -49,11 +51,11 @@ class Component:
         function = _function(target)
         signature, shared = signature_of(function), shared_options(group)
 
-        # Any map of a user's may have weights, whether or not its function asks for their name.
-        marks = {}
-        if group == "map" and not _is_built_in(target) and WEIGHTS not in signature.named:
-            names = options.pop(WEIGHTS, None)
-            marks = checked(_any_map, {WEIGHTS: names}, "map.") if names is not None else {}
+        applied = _applied_by_the_run(group, target)
+        given = {
+            key: options.pop(key, None) for key in _options_of(applied) - signature.named.keys()
+        }
+        marks = checked(applied, {k: v for k, v in given.items() if v is not None}, f"{group}.")
 
         for key in options.keys() - signature.named.keys():
             # One sweep can mix choices, so an option may be meant for another one.
@@ -109,8 +111,8 @@ class Component:
     def __call__(self, **offered: Any) -> Any:
         arguments = self.takes(offered) | copy.deepcopy(dict(self.options))
         named = signature_of(self.function).named
-        if self.group == "map" and WEIGHTS not in named:
-            arguments.pop(WEIGHTS, None)
+        for key in _options_of(_applied_by_the_run(self.group, self.target)) - named.keys():
+            arguments.pop(key, None)
         for name, parameter in named.items():
             if parameter.default is parameter.empty and name not in arguments:
                 raise InputError(f"{self.group}={self.name} needs the setting {self.group}.{name}.")
@@ -130,8 +132,25 @@ def is_plain(value: object) -> bool:
     return value is None or type(value) in (bool, int, float, str)
 
 
-def _any_map(weights: Names) -> None:
-    """Its annotations check the options that every map of a user's takes."""
+def _applied_by_the_run(group: str, target: str | Given) -> Callable[..., None]:
+    """A function whose arguments are the options that a component has without asking for them."""
+    if group == "map" and not _is_built_in(target):
+        return _any_map
+    is_kernel_model = {"scale", "C"} <= _options_of(_function(target))
+    return _kernel_model if group == "model" and _is_built_in(target) and is_kernel_model else _none
+
+
+def _any_map(weights: Names) -> None: ...
+
+
+def _kernel_model(epsilon: Annotated[float, Interval(ge=0, le=10)]) -> None: ...
+
+
+def _none() -> None: ...
+
+
+def _options_of(function: Callable[..., Any]) -> set[str]:
+    return set(signature_of(function).named)
 
 
 def _is_built_in(target: str | Given) -> bool:

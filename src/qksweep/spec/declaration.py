@@ -40,7 +40,7 @@ class Declaration:
     trained_kernel: bool = False
     tasks: Sequence[str] = ("binary", "multiclass", "regression")
     counterpart: str | None = None
-    tuned: Sequence[str] = ("learning_rate", "depth", "degree")
+    tuned: Sequence[str] = ("learning_rate", "depth", "degree", "epsilon")
     operational: Sequence[str] = ()
     seeded: bool | Callable[[Mapping[str, Any]], bool] = True
     ignores: Callable[[Mapping[str, Any]], Sequence[str]] | None = None

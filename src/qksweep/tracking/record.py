@@ -67,6 +67,11 @@ class Record:
         return candidates or [self]
 
     @property
+    def trained_kernel(self) -> bool:
+        """As declared, or as it turned out: a user's function may return an aligned model."""
+        return self.meaning.trained_kernel or "alignment_trained" in self.metrics
+
+    @property
     def rows(self) -> tuple[str, ...]:
         """The hashes of its training, validation and test rows."""
         return tuple(self.tags[f"{split}_hash"] for split in ("train", "val", "test"))

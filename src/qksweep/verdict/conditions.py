@@ -117,7 +117,7 @@ def _family(tuning: Tuning) -> tuple:
     kept = [item for item in tuning.model if item[0].partition(".")[0] not in apart]
     rounded = [item for item in tuning.model if item[0] == "decimals" and item[1] != "null"]
     # A trained kernel is neither its untrained map's, nor the one that the surrogate stands in for.
-    trained = tuning.chosen.meaning.trained_kernel
+    trained = tuning.chosen.trained_kernel
     own = [item for item in tuning.model if trained and item[0].partition(".")[0] == "model"]
     return (*kept, *rounded, *own)
 

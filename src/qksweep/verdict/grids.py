@@ -1,6 +1,6 @@
 """Whether a model was really tuned, and whether its grid was wide enough."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,10 @@ from qksweep.verdict.field import Entrant
 
 RISE = 0.005  # a smaller gain in the validation score is a plateau
 STEP = 2  # the gain is measured over at least this factor, so a fine grid cannot hide it
+USUAL_RATE, USUAL_STEPS = 0.1, 50  # of training a kernel
+
+# Options of the SVM and not of its kernel, with their defaults. Either side gains by them alike.
+SHARED_OPTIONS = {"model.epsilon": 0.1, "model.weighting": "auto"}
 
 # How far a grid of a built-in model can go. What a user's own options allow is not known.
 HIGHEST = {"scale": 1e6, "C": 1e9, "model.learning_rate": 1, "model.trees": 10_000}
@@ -52,11 +56,23 @@ def is_tuned_nonlinear(entrant: Entrant) -> bool:
     return any("kernel_flag" not in run.tags for each in entrant.tunings for run in each.tried)
 
 
-def training_steps(entrants: Sequence[Entrant]) -> int:
-    """The most that any of them trained its kernel for. 0 if none did, and 1 if that is unknown."""
+def trainings(entrants: Iterable[Entrant]) -> set[tuple[float, int]]:
+    """The learning rates and the steps with which they trained their kernels."""
+    trained = (entrant for entrant in entrants if entrant.example.trained_kernel)
+    tried = (run.params for each in trained for run in each.tunings[0].tried)
+    return {
+        (
+            _number(params.get("model.learning_rate")) or USUAL_RATE,
+            int(_number(params.get("model.iterations")) or USUAL_STEPS),
+        )
+        for params in tried
+    }
+
+
+def values_tried(entrants: Iterable[Entrant], option: str) -> set:
+    """Of one of the `SHARED_OPTIONS`."""
     runs = (run for entrant in entrants for run in entrant.tunings[0].tried)
-    steps = (run.params.get("model.iterations") for run in runs if run.meaning.trained_kernel)
-    return max((each if type(each) is int else 1 for each in steps), default=0)
+    return {run.params.get(option, SHARED_OPTIONS[option]) for run in runs}
 
 
 def searches_c(entrant: Entrant) -> bool:

@@ -17,18 +17,18 @@ from qksweep.verdict import rules
 from qksweep.verdict.field import Entrant, Field, split_of
 from qksweep.verdict.grids import (
     HIGHEST,
+    USUAL_STEPS,
     Edge,
     main_rival,
     rising_edges,
     searches_c,
     strongest,
-    training_steps,
+    trainings,
 )
 
 RIVAL, TRAINED_RIVAL = "rbf_svm", "aligned_rbf_svm"
 WIDE_SCALES = (0.01, 30)  # from a linear kernel to one that memorises
 FEWEST_SCALES = 8
-FEWEST_STEPS = 50
 
 Settings = dict[str, Any]
 
@@ -91,10 +91,13 @@ class Remedy:
         example = self._quantum[0].example
         penalty = self._c_rule or example.params.get("C", 1.0)
         if rules.lacks_trained_rival(field.rivals, self._quantum):
-            steps = max(training_steps(self._quantum), FEWEST_STEPS)
+            steps = max(USUAL_STEPS, *(steps for _, steps in trainings(self._quantum)))
             trained = {"model": TRAINED_RIVAL, "model.iterations": steps, "C": penalty}
             for scale in _spread(*WIDE_SCALES, FEWEST_SCALES):
                 self._want(example, trained | {"scale": scale})
+        for option, value in rules.withheld_options(field.rivals, self._quantum):
+            for scale in _spread(*WIDE_SCALES, FEWEST_SCALES):
+                self._want(example, {"model": RIVAL, option: value, "C": penalty, "scale": scale})
         if lacking > 0 or c_untuned:
             tried = {scale for each in field.rivals for t in each.tunings for scale in t.scales}
             for scale in _spread(*WIDE_SCALES, max(lacking + len(tried), FEWEST_SCALES)):

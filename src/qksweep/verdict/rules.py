@@ -7,12 +7,15 @@ from qksweep.spec.text import counted
 from qksweep.tables.notes import some
 from qksweep.verdict.field import Entrant, Field, Split, split_of
 from qksweep.verdict.grids import (
+    SHARED_OPTIONS,
+    USUAL_RATE,
     is_tuned_nonlinear,
     main_rival,
     rising_edges,
     searches_c,
     strongest,
-    training_steps,
+    trainings,
+    values_tried,
 )
 
 IMBALANCE = 2  # the quantum side may choose among at most this many times the rivals' settings
@@ -83,6 +86,8 @@ def unequal_tuning(field: Field, quantum: Sequence[Entrant]) -> Iterator[str]:
         yield f"the score of {best.label} is still rising at the edge of its grid ({places})"
     if lacks_trained_rival(field.rivals, quantum):
         yield "the quantum kernel was trained, and no tuned classical kernel was trained as long"
+    for option, value in withheld_options(field.rivals, quantum):
+        yield f"only the quantum side tried {option}={value}"
     ours, theirs = field.choices(quantum), field.choices(field.rivals)
     if ours > IMBALANCE * theirs:
         yield f"the quantum side chose among over twice as many settings ({ours} against {theirs})"
@@ -90,8 +95,26 @@ def unequal_tuning(field: Field, quantum: Sequence[Entrant]) -> Iterator[str]:
 
 def lacks_trained_rival(rivals: Sequence[Entrant], quantum: Sequence[Entrant]) -> bool:
     """Training can find which features matter, whether or not the kernel is a quantum one."""
-    tuned = list(filter(is_tuned_nonlinear, rivals))
-    return training_steps(quantum) > IMBALANCE * training_steps(tuned)
+    ours, theirs = trainings(quantum), trainings(filter(is_tuned_nonlinear, rivals))
+    rates = {USUAL_RATE, *(rate for rate, _ in ours)}  # at another, training may do nothing
+    longest = max((steps for rate, steps in theirs if rate in rates), default=0)
+    return any(steps > IMBALANCE * longest for _, steps in ours)
+
+
+def withheld_options(rivals: Sequence[Entrant], quantum: Sequence[Entrant]) -> list[tuple]:
+    """The values of shared options that the quantum SVMs had, and no classical SVM did."""
+
+    def svms(entrants: Sequence[Entrant]) -> list[Entrant]:
+        return [each for each in entrants if "support_vectors" in each.example.metrics]
+
+    return [
+        (option, value)
+        for option in SHARED_OPTIONS
+        for value in sorted(
+            values_tried(svms(quantum), option) - values_tried(svms(rivals), option)
+        )
+        if svms(rivals)
+    ]
 
 
 def undertuned(field: Field, quantum: Sequence[Entrant]) -> str:
