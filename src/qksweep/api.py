@@ -26,7 +26,8 @@ def sweep(
     A repeated call skips what has finished. Runs that fail have the status FAILED.
 
     Args:
-        data: A DataFrame, `(X, y)`, a `Dataset`, or a name such as "icu".
+        data: A DataFrame, `(X, y)`, a `Dataset`, or a name such as "icu". For several, a list,
+            or a dictionary that names them.
         target: The label's column, for a DataFrame or for "table".
         experiment: A ready sweep, such as "fair".
         study: The MLflow experiment that holds the runs.
@@ -60,5 +61,5 @@ def _whole_records(engine: Engine, outcomes: list[Outcome]) -> list[Record]:
 def _warn_of(outcomes: list[Outcome]) -> None:
     for state in ("failed", "waiting"):
         if runs := [each for each in outcomes if each.state == state]:
-            first = f"{runs[0].record.name}: {runs[0].cause}"
+            first = f"{runs[0].title}: {runs[0].cause}"
             warnings.warn(f"{len(runs)} of {len(outcomes)} runs {state}. {first}", stacklevel=3)

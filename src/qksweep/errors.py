@@ -7,6 +7,14 @@ class InputError(ValueError):
     """A setting, file or store cannot be used. The message gives the value and the remedy."""
 
 
+class InputErrors(InputError):
+    """Several at once, so that they can all be mended before the next try. Each has one line."""
+
+    def __str__(self) -> str:
+        heading, errors = self.args
+        return "\n  ".join([heading, *(" ".join(error.splitlines()) for error in errors)])
+
+
 class StoreError(InputError):
     """The store cannot be read or written. Unlike a failure of one run, this ends a sweep."""
 

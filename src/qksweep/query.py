@@ -12,6 +12,7 @@ from qksweep.tables.runs import ablation, benchmark, runs
 from qksweep.tables.variance import scaling, seeds
 from qksweep.verdict.compare import compare
 from qksweep.verdict.feasibility import feasibility
+from qksweep.verdict.rank import rank
 from qksweep.verify import verify
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "feasibility",
     "predict",
     "provenance",
+    "rank",
     "report",
     "runs",
     "scaling",

@@ -10,7 +10,10 @@ from qksweep.tables.frames import Row, as_frame, origin
 from qksweep.tables.provenance import find_run
 from qksweep.tables.study import Study, open_store
 
-TABLES = ("runs", "ablation", "benchmark", "seeds", "scaling", "compare", "feasibility", "report")
+TABLES = (
+    *("runs", "ablation", "benchmark", "seeds", "scaling"),
+    *("compare", "rank", "feasibility", "report"),
+)
 
 
 def verify(
@@ -50,4 +53,5 @@ def verify(
             f"{count} used a component that has been revised since. To check their stored numbers "
             "exactly, verify them with the release that made them; `provenance` names it."
         )
-    return as_frame(rows, ["run_id", "name", "result", "differences"], notes)
+    data = ["data_name"] if found.several else []
+    return as_frame(rows, ["run_id", *data, "name", "result", "differences"], notes)

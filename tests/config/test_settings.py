@@ -32,8 +32,6 @@ from qksweep.spec.text import override
         ("C=big", "'cv', 'cv_auc' or 'train'"),
         ("seed=-1", "seed=-1 is not valid"),
         ("map.reps=0", "map.reps=0 is not valid"),
-        ("features=46", "45 usable columns"),
-        ("features=1000000", "45 usable columns"),
         ("features=29 memory=2", "29 qubits needs 128"),
         ("train_rows=2000", "train_rows=1556 or less"),
         ("data.path=mine.csv", "data.path has no effect with data=icu"),

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 
-from qksweep.errors import InputError
+from qksweep.errors import InputError, InputErrors
 
 
 @contextmanager
@@ -21,7 +21,8 @@ def exit_on_bad_input() -> Iterator[None]:
     except (InputError, OSError) as error:
         if os.environ.get("QKSWEEP_TRACEBACK"):
             raise
-        sys.exit(f"error: {' '.join(str(error).splitlines())}")
+        text = str(error) if isinstance(error, InputErrors) else " ".join(str(error).splitlines())
+        sys.exit(f"error: {text}")
 
 
 def command(main: Callable[[], None]) -> Callable[[], None]:

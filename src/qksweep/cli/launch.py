@@ -19,7 +19,7 @@ from qksweep.cli.console import exit_on_bad_input
 from qksweep.cli.summary import progress_line, summary
 from qksweep.config.compose import Composer
 from qksweep.config.grid import expand
-from qksweep.config.specs import SweepReader, config_dirs_of, single_spec, unused_settings
+from qksweep.config.specs import SweepReader, config_dirs_of, job_specs, unused_settings
 from qksweep.engine.engine import Engine, Launch, engine_of
 from qksweep.engine.outcome import Failure, Outcome
 from qksweep.engine.plan import Job
@@ -40,8 +40,7 @@ def run_sweep(
     folder = Path(master.hydra.sweep.dir).resolve()
     composer: Any = Composer(context.config_loader)
     reader = SweepReader(composer, master, config_dirs_of(master.hydra), given={})
-    points = engine.listener.watch(expand(composer, sweeper, arguments), "Reading")
-    specs = [reader.spec(number, point) for number, point in enumerate(points)]
+    specs = reader.specs(expand(composer, sweeper, arguments), engine.listener)
 
     def launch(jobs: list[Job]) -> Iterator[Outcome]:
         folder.mkdir(parents=True, exist_ok=True)
@@ -70,8 +69,8 @@ def run_one(config: DictConfig, sweep: str) -> Outcome | None:
     _refuse_hydra_secrets(hydra)
     engine = engine_of(_command_line(), Terminal, sweep)
     with contextlib.chdir(hydra.runtime.cwd):
-        spec = single_spec(config, hydra)
-        outcomes = _conduct(engine, [spec], spec.overrides, Path(hydra.runtime.output_dir))
+        specs = job_specs(config, hydra, engine.listener)
+        outcomes = _conduct(engine, specs, hydra.overrides.task, Path(hydra.runtime.output_dir))
     return outcomes[0] if outcomes else None
 
 

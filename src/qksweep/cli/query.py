@@ -17,6 +17,7 @@ _QUERIES = {
     "seeds": "mean, spread and interval across seeds",
     "scaling": "how the best scale changes with the number of features",
     "compare": "quantum against classical: paired differences and a verdict",
+    "rank": "many data sets: one table, mean ranks and one verdict",
     "feasibility": "shots, QPU time, device noise and the nearest classical kernel",
     "provenance": "RUN: everything about one run, and the command that repeats it",
     "verify": "[RUN or TABLE]: run again, and report any difference",
@@ -55,6 +56,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument(
         "--margin", type=float, help="a difference too small to matter, in the metric's units"
+    )
+    parser.add_argument(
+        "--family", action="append", metavar="A,B*", help="data sets that count as one; repeatable"
     )
     parser.add_argument("--out", metavar="FOLDER", help="for the report (default report/STUDY)")
     return parser

@@ -2,6 +2,7 @@
 
 import shlex
 from collections import Counter, defaultdict
+from dataclasses import replace
 
 from tabulate import tabulate
 
@@ -10,6 +11,7 @@ from qksweep.engine.outcome import Outcome
 from qksweep.spec.text import param_text
 from qksweep.tables.notes import about_runs
 from qksweep.tables.render import with_interval
+from qksweep.tables.study import several_data_sets
 from qksweep.tables.tuning import SEEDS
 from qksweep.tasks import METRICS
 from qksweep.tracking.record import Record
@@ -23,7 +25,7 @@ def progress_line(number: int, total: int, outcome: Outcome) -> str:
     if outcome.state == "done":
         metric = METRICS[record.meaning.metric]
         result = f"val_{metric.name} {metric.text(float(outcome))}"
-    return f"[{number:>{len(str(total))}}/{total}] {record.name}: {result}"
+    return f"[{number:>{len(str(total))}}/{total}] {outcome.title}: {result}"
 
 
 def summary(outcomes: list[Outcome], command: str) -> str:
@@ -38,7 +40,7 @@ def summary(outcomes: list[Outcome], command: str) -> str:
         parts += map(_table, grouped(records, lambda run: run.meaning.metric).values())
     parts += about_runs(records)
     for state in ("failed", "waiting"):
-        if lines := [f"  {o.record.name}: {o.cause}" for o in outcomes if o.state == state]:
+        if lines := [f"  {o.title}: {o.cause}" for o in outcomes if o.state == state]:
             parts.append("\n".join([f"{state.upper()}:", *lines]))
     if records:
         parts.append(_next_commands(records, studies[0], command))
@@ -52,6 +54,9 @@ def _table(records: list[Record]) -> str:
     typed = {word.partition("=")[0] for record in records for word in record.name.split()}
     searched = {key for record in records for key in record.meaning.search}
     shown = [k for k in varied if k in ("model", "map", "data", *typed)] or ["model"]
+    if several_data_sets(records):
+        records = [replace(r, params=r.params | {"data": r.meaning.data_name}) for r in records]
+        shown = list(dict.fromkeys(["data", *shown]))
     shown += sorted(searched - set(shown))
     tuned = {key for record in records for key in record.tuned}
     if len(records) > MAX_ROWS:
@@ -95,6 +100,7 @@ def _next_commands(records: list[Record], study: str, command: str) -> str:
         "benchmark": varies("model") or varies("backend"),
         "seeds": any(map(varies, SEEDS)),
         "compare": len(sides) > 1 and tuned,
+        "rank": several_data_sets(records),
         "feasibility": varies("backend") and any("offdiag_mean" in r.metrics for r in records),
         "runs": True,
         "report": True,

@@ -1,8 +1,10 @@
 """Read specs from the arguments of a Python call, through the same config files as a command."""
 
+import copy
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from qksweep.config.compose import Composer, register_resolvers
 from qksweep.config.errors import as_input_errors
 from qksweep.config.grid import expand
 from qksweep.config.specs import SweepReader, unused_settings
+from qksweep.data import Dataset
 from qksweep.engine.objects import given
 from qksweep.engine.outcome import Listener
 from qksweep.errors import InputError
@@ -47,6 +50,7 @@ class Call:
         self.experiment = experiment
         self.config_dirs = [os.path.relpath(config_dir)] if config_dir else []
         settings |= {f"tune__{key}": values for key, values in settings.pop("tune", {}).items()}
+        settings |= {"data": _named_sets(settings["data"])} if "data" in settings else {}
         named = {_dotted(key): value for key, value in settings.items()}
         self.axes = {key: _values(key, value) for key, value in named.items()}
         maps = self.axes.get("map", [])
@@ -59,7 +63,7 @@ class Call:
         """As it could be typed again, with names in the place of objects."""
         shown, groups = {}, set()
         for key, values in self.axes.items():
-            shown[key] = [given(key, v, ()).name if _is_object(key, v) else v for v in values]
+            shown[key] = [_given(key, v, ()).name if _is_object(key, v) else v for v in values]
             if any(_is_object(key, value) for value in values):
                 groups.add(key)
         if self.experiment:
@@ -74,8 +78,7 @@ class Call:
             typed = {key_of(key).removeprefix("tune.") for key in {*self.axes}.union(*grids)}
             arguments, objects = self._overrides(typed)
             reader = SweepReader(Composer(loader), master, self.config_dirs, objects)
-            points = listener.watch(expand(loader, sweeper, arguments), "Reading")
-            specs = [reader.spec(number, point) for number, point in enumerate(points)]
+            specs = reader.specs(expand(loader, sweeper, arguments), listener)
         for note in list(unused_settings(specs, arguments)):
             listener.note(note)
         return specs
@@ -101,7 +104,7 @@ class Call:
             for number, value in enumerate(values):
                 if _is_object(key, value):
                     texts.append(f"object_{number}")
-                    objects[override(key, texts[-1])] = given(key, value, typed)
+                    objects[override(key, texts[-1])] = _given(key, value, typed)
                 elif is_plain(value):
                     texts.append(value)
                 else:
@@ -109,6 +112,40 @@ class Call:
                     raise InputError(f"{key} must be a number, text or a list of them, not {kind}.")
             arguments.append(override(f"++{key}" if "." in key else key, *texts))
         return arguments, objects
+
+
+@dataclass(frozen=True)
+class _Named:
+    name: str
+    data: Any
+
+
+def _named_sets(data: Any) -> Any:
+    """A dictionary names its data sets. In a list, those that have no name get their place."""
+    if isinstance(data, dict):
+        if any(isinstance(each, str) for each in data.values()):
+            raise InputError("A dictionary names tables in memory. Put names like 'icu' in a list.")
+        return [_Named(str(name), each) for name, each in data.items()]
+    if not isinstance(data, list) or len(data) < 2:
+        return data
+    return [
+        each if isinstance(each, str) or _has_name(each) else _Named(f"table_{place}", each)
+        for place, each in enumerate(data, 1)
+    ]
+
+
+def _has_name(data: Any) -> bool:
+    return isinstance(data, Dataset) and bool(data.name)
+
+
+def _given(key: str, value: Any, typed: Collection[str]) -> Given:
+    if not isinstance(value, _Named):
+        return given(key, value, typed)
+    if isinstance(value.data, Dataset):
+        renamed = copy.copy(value.data)
+        renamed.name = value.name
+        return given(key, renamed, typed)
+    return replace(given(key, value.data, typed), options={"name": value.name})
 
 
 def _dotted(key: str) -> str:

@@ -14,8 +14,10 @@ from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig, OmegaConf
 
 from qksweep.config.compose import Composer
+from qksweep.config.wildcards import data_sets_in
+from qksweep.engine.outcome import Listener
 from qksweep.errors import InputError
-from qksweep.spec.component import Given
+from qksweep.spec.component import Component, Given
 from qksweep.spec.run import RunSpec
 from qksweep.spec.search import grid_of, searching
 from qksweep.spec.settings import GROUPS, Settings, unknown_setting
@@ -29,15 +31,17 @@ _REFERENCE = re.compile(r"\$\{([\w.]+)\}")
 _UNSET = object()
 
 
-def single_spec(config: DictConfig, hydra: Any) -> RunSpec:
-    """Of a job that Hydra has composed by itself."""
+def job_specs(config: DictConfig, hydra: Any, listener: Listener) -> list[RunSpec]:
+    """Of a job that Hydra has composed by itself. A wildcard makes it several."""
     overrides: Any = OmegaConf.to_container(hydra.overrides.task)
-    if "tune" in config:  # its candidates have to be composed
-        composer = Composer(GlobalHydra.instance().config_loader())
-        master: Any = HydraConfig.instance().cfg
-        return SweepReader(composer, master, config_dirs_of(hydra), {}).spec(0, overrides)
-    values = _resolved(_unresolved(config), lambda: config)
-    return RunSpec.read(values, _choices(hydra), overrides, config_dirs_of(hydra))
+    if "tune" not in config:
+        values = _resolved(_unresolved(config), lambda: config)
+        spec = RunSpec.read(values, _choices(hydra), overrides, config_dirs_of(hydra))
+        if not data_sets_in(spec.parts["data"].options):
+            return [spec]
+    composer = Composer(GlobalHydra.instance().config_loader())  # for each candidate and file
+    master: Any = HydraConfig.instance().cfg
+    return SweepReader(composer, master, config_dirs_of(hydra), {}).specs([overrides], listener)
 
 
 def config_dirs_of(hydra: Any) -> list[str]:
@@ -61,8 +65,24 @@ class SweepReader:
         self.composer, self.master = composer, master
         self.config_dirs, self.given = config_dirs, given
         self._bases: dict[tuple, tuple[bytes, dict[str, str]]] = {}
+        self._data_sets: dict[tuple, list[dict[str, str]]] = {}
 
-    def spec(self, number: int, point: list[str]) -> RunSpec:
+    def specs(self, points: Sequence[list[str]], listener: Listener) -> list[RunSpec]:
+        """One for each point, and for each file that its wildcard matches."""
+        whole = [each for n, point in enumerate(points) for each in self._on_files(n, point)]
+        return [self._spec(n, point) for n, point in enumerate(listener.watch(whole, "Reading"))]
+
+    def _on_files(self, number: int, point: list[str]) -> Iterator[list[str]]:
+        values, choices, overrides = self._read(number, point)
+        data = Component.read("data", choices["data"], values["data"], set(map(key_of, overrides)))
+        if data.key not in self._data_sets:
+            self._data_sets[data.key] = data_sets_in(data.options)
+        for options in self._data_sets[data.key] or [{}]:
+            own = {f"data.{key}": value for key, value in options.items()}
+            others = [line for line in point if key_of(line) not in own]
+            yield others + [override(f"++{key}", value) for key, value in own.items()]
+
+    def _spec(self, number: int, point: list[str]) -> RunSpec:
         values, choices, overrides = self._read(number, point)
         grid = dict(grid_of(values.pop("tune", {})))
         typed = set(map(key_of, point))

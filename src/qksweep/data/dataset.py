@@ -36,6 +36,7 @@ class Dataset:
             or a quantity.
         classes: The name of each class, if `y` numbers them from 0.
         origin: How a table's cells became `X`, so that new rows can be read alike.
+        family: Data sets of one family are related, so `rank` counts them as one.
     """
 
     X: Any
@@ -51,6 +52,7 @@ class Dataset:
     task: str = ""
     classes: Sequence = ()
     origin: "Origin | None" = field(default=None, repr=False)
+    family: str = ""
 
     def __post_init__(self) -> None:
         self.X = pd.DataFrame(self.X, copy=False)

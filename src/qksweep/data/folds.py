@@ -56,7 +56,8 @@ def _stratified(
     layout: Layout, rows: np.ndarray, count: int, seed: int, purpose: Purpose
 ) -> list[np.ndarray]:
     y, splitter = layout.strata[rows], StratifiedKFold if len(layout.classes) > 1 else KFold
-    plain = splitter(count, shuffle=True, random_state=seed)
+    drawing = {} if layout.in_order else {"shuffle": True, "random_state": seed}
+    plain = splitter(count, **drawing)
     if layout.groups is None:
         return [rows[held] for _, held in plain.split(rows, y)]
     groups = np.unique(layout.groups[rows], return_inverse=True)[1]
@@ -64,7 +65,7 @@ def _stratified(
     rarest = np.unique(labels, return_counts=True)[1].min()
     if purpose != "score" and len(labels) > MANY_GROUPS and rarest >= count:
         return [rows[np.isin(groups, held)] for _, held in plain.split(labels, labels)]
-    by_group = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+    by_group = StratifiedGroupKFold(count, **drawing)
     return [rows[held] for _, held in by_group.split(rows, y, groups)]
 
 

@@ -34,6 +34,7 @@ class Layout:
         val, test: The official rows. Empty where the split is to be drawn from `free`.
         groups: The data's groups, numbered in the order of `free`.
         units: A number for each row, shared by rows that stay together: groups, and copies.
+        in_order: Folds take the rows as the data has them, with no shuffling.
     """
 
     strata: np.ndarray
@@ -45,6 +46,7 @@ class Layout:
     groups: np.ndarray | None
     units: np.ndarray
     notes: dict[str, str]
+    in_order: bool
 
     def apart_from(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         """`rows`, less `others` and the rest of their units."""
@@ -76,7 +78,7 @@ class Layout:
         return classes
 
 
-def layout_of(data: Dataset, join_copies: bool, use_validation: bool) -> Layout:
+def layout_of(data: Dataset, join_copies: bool, use_validation: bool, in_order: bool) -> Layout:
     """Without `use_validation`, official validation rows are free to train."""
     test = NO_ROWS if data.held_out is None else np.flatnonzero(data.held_out)
     val = NO_ROWS
@@ -89,7 +91,7 @@ def layout_of(data: Dataset, join_copies: bool, use_validation: bool) -> Layout:
     if official and data.groups is not None:
         free, val, notes = _without_straddlers(data, free, val, test)
     timed = data.times is not None and join_copies  # rows of one time have no order of their own
-    if (official or timed) and not data.published_order:
+    if (official or timed) and not (data.published_order or in_order):
         free = content_order(data, free)
 
     # Numbers follow `free`, so that draws do not depend on how an official split was sorted.
@@ -102,9 +104,8 @@ def layout_of(data: Dataset, join_copies: bool, use_validation: bool) -> Layout:
             f"{len(free) - len(np.unique(records))} rows are exact copies of other rows. "
             "Each stays on the same side of every split as the row that it copies."
         )
-    return Layout(
-        data.kind.strata(data.y), data.classes, data.times, free, val, test, groups, units, notes
-    )
+    strata, names = data.kind.strata(data.y), data.classes
+    return Layout(strata, names, data.times, free, val, test, groups, units, notes, in_order)
 
 
 def _without_straddlers(

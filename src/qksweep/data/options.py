@@ -31,7 +31,8 @@ class Protocol:
         split: By `val_share` and `test_share`; by numbers of rows; or in `outer` folds.
         impute_on: The rows that fill values and categories are learned from. `all` leaks.
         standardise: Whether the scaler is `standard` or `none`, where `scaler` is not given.
-        shuffle: Under `counts`, draw images at random instead of taking the first ones.
+        shuffle: Whether rows are drawn at random or taken in their order. By default, `nested`
+            shuffles its folds, and `counts` takes the first images.
         preparation: `plain` is the published methods': it drops each column's first category,
             only fills gaps, clips nothing, keeps the columns' order and lets copies separate.
         inner: The number of folds that settings are chosen on.
@@ -44,7 +45,7 @@ class Protocol:
     impute_on: Literal["train", "all"] = "train"
     standardise: bool = True
     reduce: Reduction = "anova"
-    shuffle: bool = False
+    shuffle: bool | None = None
     scaler: Scaler | None = None
     preparation: Literal["robust", "plain"] = "robust"
     val_share: Share = 0.1

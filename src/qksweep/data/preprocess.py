@@ -65,8 +65,12 @@ class Preprocessor:
             self.ranked = sorted(inputs, key=lambda each: each.relevance)[::-1]
         self.inputs = self.ranked if robust and not data.published_order else inputs
 
+    def width(self, reduction: Reduction) -> int:
+        """The most `features` that it can give."""
+        return len(self.inputs) if reduction == "anova" else min(len(self.inputs), len(self.rows))
+
     def require(self, features: int | None, reduction: Reduction) -> None:
-        limit = len(self.inputs) if reduction == "anova" else min(len(self.inputs), len(self.rows))
+        limit = self.width(reduction)
         if limit == 0:
             raise InputError("No column varies among the training rows. Add one that does.")
         if features and features > limit:

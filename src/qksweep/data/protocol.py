@@ -45,6 +45,11 @@ class Design:
         layout = self._layout()
         return layout.units if layout.groups is not None or "copies" in layout.notes else None
 
+    @property
+    def width(self) -> int:
+        """The most `features` that its training rows give."""
+        return self._preprocessor(self._rows()[0]).width(self.protocol.reduce)
+
     def splits(self) -> Splits:
         """If `val` is empty, as under a nested protocol, the `inner` folds stand in for it."""
 
@@ -104,7 +109,9 @@ class Design:
         return self.cache.get(kind, (self, count), make, keep=32)
 
     def _layout(self) -> Layout:
-        key = (self.data, self.protocol.robust, self.protocol.split != "nested")
+        nested = self.protocol.split == "nested"
+        in_order = nested and self.protocol.shuffle is False
+        key = (self.data, self.protocol.robust, not nested, in_order)
         return self.cache.get("layout", key, lambda: layout_of(*key), keep=4)
 
     def _whole_splits(self) -> list[Rows]:

@@ -55,7 +55,7 @@ def paper_rows(
     if not len(layout.test):
         return split_by_count(layout, *sizes, seed)
     if data.published_order:
-        return split_as_published(layout, *sizes, seed, protocol.shuffle)
+        return split_as_published(layout, *sizes, seed, bool(protocol.shuffle))
     return None
 
 

@@ -38,6 +38,7 @@ def table(
     encoding: str = "utf-8",
     decimal: Decimal | None = None,
     name: str | None = None,
+    family: str | None = None,
 ) -> Dataset:
     """The table in a text, Excel, Parquet or ARFF file, which may be compressed."""
     if path is None or target is None:
@@ -64,7 +65,7 @@ def table(
         split=split,
     )
     data = build(read, roles, thousands=decimal is not None, test_file=test_file)
-    data.name = name or bare_name(file)
+    data.name, data.family = name or bare_name(file), family or ""
     return data
 
 
@@ -85,6 +86,7 @@ def from_frame(
     split: Column | None = None,
     decimal: Decimal | None = None,
     name: str | None = None,
+    family: str | None = None,
 ) -> Dataset:
     """A table in memory, read by the same rules as a file. Only an id in its index is used."""
     (label,) = find(column_names(frame.columns.to_flat_index()), "data.target", [target])
@@ -103,7 +105,7 @@ def from_frame(
     )
     read = Table(as_saved(_with_index_ids(frame)), decimal or "point").tidied()
     data = build(read, roles, thousands=decimal is not None, test_file=None)
-    data.name = name or ""
+    data.name, data.family = name or "", family or ""
     return data
 
 

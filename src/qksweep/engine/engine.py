@@ -16,7 +16,7 @@ from qksweep.errors import InputError, ResultsPending
 from qksweep.resources import threads
 from qksweep.spec.run import RunSpec
 from qksweep.tracking.location import store_exists
-from qksweep.tracking.record import LONGEST_TAG, Record, StoredPlan
+from qksweep.tracking.record import LONGEST_TAG, PLANNED, Record, StoredPlan
 from qksweep.tracking.store import PLANS, Store
 from qksweep.tracking.writer import Writer
 
@@ -48,7 +48,7 @@ class Engine:
             raise InputError(f"The name {PLANS!r} is taken. Give the study another.")
         plan = make_plan(specs, self.shared, self._finished_in, self.listener)
         if any(spec.settings.dry_run for spec in specs):
-            names = [job.spec.name for job in plan.todo]
+            names = [job.title for job in plan.todo]
             self.listener.note("\n  ".join([f"Dry run: {len(names)} to run.", *names]))
             return []
         handles = self._begin(plan)
@@ -68,9 +68,9 @@ class Engine:
 
     def run(self, job: Job, total: int, writer: Writer | None = None) -> Outcome:
         """A failure of the run becomes a FAILED record. A failure of the store is raised."""
-        self.listener.started(job.spec.name)
+        self.listener.started(job.title)
         try:
-            outcome, record = self._outcome(Run(job.spec, self.shared), job.failure)
+            outcome, record = self._outcome(job)
             replace = job.spec.settings.rerun or outcome.state == "failed"
             if record and writer:
                 writer.write(record, replace, then=outcome.keep)
@@ -78,11 +78,13 @@ class Engine:
                 outcome.keep(self.store.write(record, replace))
         finally:
             self.listener.stopped()
+        outcome.title = job.title
         self.listener.finished(job.number, total, outcome)
         return outcome
 
-    def _outcome(self, run: Run, failure: Failure | None) -> tuple[Outcome, Record | None]:
+    def _outcome(self, job: Job) -> tuple[Outcome, Record | None]:
         """With the record to store, unless the run waits for hardware."""
+        run, failure = Run(job.spec, self.shared), job.failure
         if not failure:
             try:
                 record = evaluate(run)
@@ -95,6 +97,8 @@ class Engine:
             record = blank_record(run, run.meaning_so_far())
             record.status, record.tags["error"] = "FAILED", failure.stored_cause
         record.tags["command"] = self.command[:LONGEST_TAG]
+        if job.note:
+            record.tags[PLANNED] = job.note
         outcome = Outcome("failed", record, failure.cause) if failure else Outcome("done", record)
         return outcome, record
 

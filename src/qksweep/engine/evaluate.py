@@ -70,7 +70,7 @@ def evaluate(run: Run) -> Record:
         record.artifacts[formats.KERNEL] = formats.pack_kernel(found.kernel[np.ix_(kept, kept)])
     if best and run.spec.search:
         record.params = record.params | best.setting
-        record.search = [trial.summary() for trial in trials]
+        record.search = [trial.summary(run.meaning.metric) for trial in trials]
     return record
 
 
@@ -164,6 +164,8 @@ def _result_tags(run: Run, splits: Splits, warnings: dict[str, str]) -> dict[str
     tags = {f"{name}_hash": digest(data.hash, getattr(splits, name).rows) for name in SPLITS}
     tags |= {"data_rows": str(len(data)), "synthetic": str(data.synthetic).lower()}
     tags["validation"] = "holdout" if len(splits.val.y) else "inner folds"
+    if data.family:
+        tags[formats.FAMILY] = data.family[: formats.LONGEST_TAG]
     if run.settings.inputs == "matched":
         tags["inputs_kept"] = ", ".join(splits.columns)[: formats.LONGEST_TAG]
     tags |= {formats.WARNING + name: text[:2000] for name, text in warnings.items()}

@@ -23,6 +23,7 @@ class Outcome:
     state: Literal["done", "skipped", "failed", "waiting"]
     record: Record
     cause: str = ""
+    title: str = ""  # what messages call a run that this sweep did
 
     def __post_init__(self) -> None:
         self.keep(self.record)

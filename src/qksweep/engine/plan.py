@@ -7,9 +7,11 @@ from functools import partial
 from typing import Any
 
 from qksweep.backends.base import Sweep
+from qksweep.content import grouped, natural, some
+from qksweep.engine.narrow import narrowed
 from qksweep.engine.outcome import Failure, Listener, Outcome
 from qksweep.engine.run import Run
-from qksweep.errors import InputError
+from qksweep.errors import InputError, InputErrors, StoreError
 from qksweep.spec.run import RunSpec
 from qksweep.tracking.record import Record
 
@@ -20,12 +22,18 @@ class Job:
 
     If a user's code crashed while it was checked, it is stored as failed and never started: its
     cost is unknown, so nobody has approved it.
+
+    Attributes:
+        title: What messages call it.
+        note: What planning has changed in its spec.
     """
 
     spec: RunSpec
     number: int
     failure: Failure | None
     quick: bool
+    title: str
+    note: str
 
 
 @dataclass
@@ -46,45 +54,122 @@ def make_plan(
     for name, earlier in studies.items():
         earlier.learn(finished_in(name))
 
-    plan, seen = Plan(), set()
-    costs: dict[Any, list] = defaultdict(list)
-    changes: Counter[str] = Counter()
-    runs = _in_sharing_order(Run(spec, sweep) for spec in specs)  # so each table is loaded once
-    runs = _in_sharing_order(
-        each for run in runs for each in _attempt(run.on_each_fold)[0] or [run]
-    )
-    models = {spec.parts["model"].name for spec in specs}
-    points = len(runs)
-    for run in listener.watch(runs, "Checking"):
-        if _attempt(partial(_is_stood_in_for, run, models))[0]:
-            points -= 1
-            continue
-        spec, earlier = run.spec, studies[run.settings.study]
-        failure = _attempt(lambda run=run: run.meaning)[1]  # type: ignore[misc]
+    in_order = _in_sharing_order(Run(spec, sweep) for spec in specs)
+    by_data = list(grouped(in_order, lambda run: run.sharing[0]).values())
+    planner = _Planner(studies, named=len(by_data) > 1)
+    if len(by_data) == 1:
+        planner.add(by_data.pop(), listener)
+    else:
+        _add_each(planner, by_data, listener)
+
+    for note in planner.notes():
+        listener.note(note)
+    for backend, of_runs in planner.costs.items():
+        for note in backend.approve(of_runs, any(spec.settings.dry_run for spec in specs)):
+            listener.note(note)
+    return planner.plan
+
+
+def _add_each(planner: "_Planner", by_data: list[list[Run]], listener: Listener) -> None:
+    """It goes on past a bad data set, so that one message can name them all."""
+    refused = []
+    for runs in listener.watch(by_data, "Checking"):
+        try:
+            planner.add(runs, Listener())
+        except StoreError:
+            raise
+        except InputError as error:
+            refused.append((_as_asked_for(runs[0].spec), str(error)))
+        runs.clear()  # they hold their candidates
+    if refused:
+        causes = grouped(refused, lambda each: each[1])
+        lines = [f"{', '.join(name for name, _ in sets)}: {why}" for why, sets in causes.items()]
+        heading = f"{len(refused)} of the {len(by_data)} data sets cannot be used, so nothing ran."
+        raise InputErrors(heading, lines)
+
+
+def _as_asked_for(spec: RunSpec) -> str:
+    """What to call a data set that may not load."""
+    data = spec.parts["data"]
+    if data.options.get("id"):
+        return f"{data.name} {data.options['id']}"
+    return str(data.options.get("name") or data.options.get("path") or data.name)
+
+
+class _Planner:
+    """Takes one data set at a time. If they are `named`, messages say which one they are about."""
+
+    def __init__(self, studies: dict[str, "_Earlier"], named: bool) -> None:
+        self.studies, self.named, self.plan = studies, named, Plan()
+        self.costs: dict[Any, list] = defaultdict(list)
+        self._points = 0
+        self._seen: dict[tuple, Record] = {}
+        self._changes: Counter[str] = Counter()
+        self._about_data: dict[str, set[str]] = defaultdict(set)  # note -> data sets
+
+    def add(self, runs: list[Run], listener: Listener) -> None:
+        models = {run.parts["model"].name for run in runs}
+        runs = [each for run in runs for each in _attempt(run.on_each_fold)[0] or [run]]
+        notes = _attempt(partial(narrowed, runs))[0] or dict.fromkeys(runs, "")
+        for run in listener.watch(_in_sharing_order(notes), "Checking"):
+            if not _attempt(partial(_is_stood_in_for, run, models))[0]:
+                self._add(run, notes[run])
+
+    def _add(self, run: Run, note: str) -> None:
+        spec, earlier = run.spec, self.studies[run.settings.study]
+        failure = _attempt(lambda: run.meaning)[1]
         blank = Record(spec.name, spec.params, run.meaning_so_far())
+        name = blank.meaning.data_name if blank.meaning.data_hash else _as_asked_for(spec)
+        if note:
+            self._about_data[note].add(name)
         key = (run.settings.study, blank.request if failure else blank.meaning.identity)
-        if key in seen:
-            continue
-        seen.add(key)
-        plan.runs.append(blank)
+        if same := self._seen.get(key):
+            if (other := same.meaning.data_name) != blank.meaning.data_name:
+                self._about_data[f"It holds the same rows as {other}, so it is left out."].add(name)
+            else:
+                self._points += 1
+            return
+        self._points += 1
+        self._seen[key] = blank
+        self.plan.runs.append(blank)
         twin = earlier.by_identity.get(blank.meaning.identity)
         if twin and not run.settings.rerun:
-            plan.finished.append(twin)
-            continue
+            self.plan.finished.append(twin)
+            for renamed in _renamings(twin.record, blank):
+                self._about_data[renamed].add(name)
+            return
         if not failure:
             checked, failure = _attempt(run.check)
         if not failure and checked[1]:
-            costs[type(checked[0])].append(checked[1])
+            self.costs[type(checked[0])].append(checked[1])
         if not (failure or twin):
-            changes[earlier.what_changed(blank)] += 1
-        plan.todo.append(Job(spec, len(plan.todo) + 1, failure, not failure and run.is_quick))
+            self._changes[earlier.what_changed(blank)] += 1
+        title = f"{name}: {spec.name}" if self.named else spec.name
+        quick = not failure and run.is_quick
+        self.plan.todo.append(Job(spec, len(self.plan.todo) + 1, failure, quick, title, note))
 
-    for note in _notes(plan, points, changes):
-        listener.note(note)
-    for backend, of_runs in costs.items():
-        for note in backend.approve(of_runs, any(spec.settings.dry_run for spec in specs)):
-            listener.note(note)
-    return plan
+    def notes(self) -> Iterator[str]:
+        plan = self.plan
+        for note, names in self._about_data.items():
+            yield f"{some(sorted(names, key=natural))}: {note}"
+        if len(plan.runs) < self._points:
+            yield (
+                f"{self._points} combinations make {len(plan.runs)} runs, since a setting that a "
+                "model ignores is no part of its run."
+            )
+        if plan.finished:
+            yield f"Skipping {len(plan.finished)} already finished (rerun=true forces the work)."
+        del self._changes[""]
+        for change, count in self._changes.most_common(10):
+            yield f"Repeating {count} that finished before, because {change}."
+
+
+def _renamings(stored: Record, wanted: Record) -> Iterator[str]:
+    """Data counts by its content, so a new name or family alone makes no new run."""
+    if stored.meaning.data_name != wanted.meaning.data_name:
+        yield f"Its finished runs keep the name {stored.meaning.data_name}, unless rerun=true."
+    if wanted.params.get("data.family") not in (None, stored.params.get("data.family")):
+        yield "Its finished runs keep their family, unless rerun=true. rank also takes --family."
 
 
 class _Earlier:
@@ -104,19 +189,6 @@ class _Earlier:
         """Why a run that was asked for before must be done again. Empty for a new run."""
         before = self._by_request.get(blank.request)
         return "; ".join(blank.meaning.changes_since(before.meaning).values()) if before else ""
-
-
-def _notes(plan: Plan, points: int, changes: Counter[str]) -> Iterator[str]:
-    if len(plan.runs) < points:
-        yield (
-            f"{points} combinations make {len(plan.runs)} runs, since a setting that a model "
-            "ignores is no part of its run."
-        )
-    if plan.finished:
-        yield f"Skipping {len(plan.finished)} already finished (rerun=true forces the work)."
-    del changes[""]
-    for change, count in changes.most_common(10):
-        yield f"Repeating {count} that finished before, because {change}."
 
 
 def _is_stood_in_for(run: Run, models: Collection[str]) -> bool:

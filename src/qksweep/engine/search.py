@@ -60,19 +60,17 @@ class Trial:
     run: Run
     fits: list[Fit]
 
-    def metrics(self) -> dict[str, float]:
-        each = [fit.task.measure(fit.fold.val.y, fit.scored()) for fit in self.fits]
-        return {name: float(np.mean([one[name] for one in each])) for name in each[0]}
-
-    def summary(self) -> dict[str, Any]:
-        """What the record keeps of it."""
+    def summary(self, metric: str) -> dict[str, Any]:
+        """What the record keeps of it. `metric` is the one that the run chooses on."""
         kernels = [fit.kernel.metrics for fit in self.fits]
-        metrics = {f"inner_{name}": value for name, value in self.metrics().items()}
+        each = [fit.task.measure(fit.fold.val.y, fit.scored()) for fit in self.fits]
+        metrics = {f"inner_{key}": float(np.mean([one[key] for one in each])) for key in each[0]}
         metrics |= {key: float(np.mean([k[key] for k in kernels])) for key in kernels[0]}
         if isinstance(C := self.run.spec.params.get("C"), float):
             metrics["chosen_C"] = C
         flag = self.fits[0].kernel.warnings.get("kernel", "").partition(":")[0]
-        return {"setting": self.setting, "metrics": metrics, "kernel_flag": flag}
+        folds = [float(one[metric]) for one in each]
+        return {"setting": self.setting, "metrics": metrics, "kernel_flag": flag, "folds": folds}
 
 
 def search(run: Run) -> tuple[list[Trial], Trial]:

@@ -9,13 +9,15 @@ ALPHA = 0.05
 POWER = 0.8
 
 
-def mean_interval(values: np.ndarray) -> tuple[float, float, float, float]:
+def mean_interval(values: np.ndarray, comparisons: int = 1) -> tuple[float, float, float, float]:
     """Mean, standard deviation and the bounds of the 95% t interval. One value has no spread."""
     mean = float(np.mean(values))
     if len(values) < 2:
         return mean, np.nan, np.nan, np.nan
     spread = float(np.std(values, ddof=1))
-    half = float(stdtrit(len(values) - 1, 1 - ALPHA / 2) * spread / np.sqrt(len(values)))
+    half = float(
+        stdtrit(len(values) - 1, 1 - ALPHA / 2 / comparisons) * spread / np.sqrt(len(values))
+    )
     return mean, spread, mean - half, mean + half
 
 

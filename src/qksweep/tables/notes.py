@@ -3,22 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from qksweep.content import grouped
+from qksweep.content import LISTED, grouped, some
 from qksweep.spec.text import counted
 from qksweep.tables.frames import versions_of
-from qksweep.tables.study import Study
+from qksweep.tables.study import Study, several_data_sets
 from qksweep.tables.tuning import CODE, SEEDS, Tuning
-from qksweep.tracking.record import COMMIT, WARNING, Record
+from qksweep.tracking.record import COMMIT, PLANNED, WARNING, Record
 
-LISTED = 8
 MOST_INPUTS = 24
+OF_A_KIND = 4
 _MAP_KEYS = ("map", "side", "circuit", CODE)
-
-
-def some(items: Iterable[str]) -> str:
-    items = list(dict.fromkeys(items))
-    more = [f"and {len(items) - LISTED} more"] if len(items) > LISTED else []
-    return "; ".join(items[:LISTED] + more)
 
 
 def about_study(study: Study) -> Iterator[str]:
@@ -27,37 +21,76 @@ def about_study(study: Study) -> Iterator[str]:
     differing = [name for name, values in aspects if len(set(values)) > 1]
     if differing:
         remedy = "Pick one part with a filter: data=, data_name=, data_hash= or protocol=."
+        if "data" in differing:
+            remedy += " The query rank puts all data sets in one table."
         if "revision" in differing:
             remedy = "Repeating the older sweeps brings their runs up to this qksweep's revision."
         yield f"These runs differ in {' and '.join(differing)}, so they are shown apart. {remedy}"
-    if study.lost:
-        names = (f"{each.run.name} ({each.run.status})" for each in study.lost)
-        yield f"Not counted: {some(names)}."
-    warnings = Counter(
-        text
-        for record in study.finished
-        for key, text in record.tags.items()
-        if key.startswith(WARNING) and key != f"{WARNING}kernel"
-    )
-    yield from (text for text, _ in warnings.most_common(LISTED))
+    yield from about_results(study)
     yield from _kept_inputs(study.finished)
+    yield made_with(study)
+
+
+def about_results(study: Study) -> Iterator[str]:
+    """The runs that it lacks, and the warnings of those that it has."""
+    several = study.several
+    if study.lost:
+        names = (f"{run_title(each.run, several)} ({each.run.status})" for each in study.lost)
+        yield f"Not counted: {some(names)}."
+    warnings = [
+        (run, key, text)
+        for run in study.finished
+        for key, text in run.tags.items()
+        if key.startswith(WARNING) and key != f"{WARNING}kernel"
+    ]
+    if several:
+        yield from _by_data_set(warnings)
+    else:
+        yield from (text for text, _ in Counter(w[2] for w in warnings).most_common(LISTED))
+
+
+def made_with(study: Study) -> str:
     commits = sorted({record.tags[COMMIT][:8] for record in study.finished})
-    yield f"Made at commit {' and '.join(commits)}, with {versions_of(study.finished)}."
+    return f"Made at commit {' and '.join(commits)}, with {versions_of(study.finished)}."
+
+
+def run_title(run: Record, several: bool) -> str:
+    return f"{run.meaning.data_name}: {run.name}" if several else run.name
+
+
+def naming(run: Record, several: bool, texts: Iterable[str]) -> list[str]:
+    """Notes about the data set of `run`, which say so if there are `several`."""
+    return [f"{run.meaning.data_name}: {text}" if several else text for text in texts]
 
 
 def about_runs(records: list[Record]) -> Iterator[str]:
-    """What a sweep tells of its finished runs."""
+    """What a sweep tells of its finished runs. Planning has told what it changed."""
     yield from _kept_inputs(records)
-    warnings = Counter(text for record in records for text in _warnings_of(record))
-    yield from (f"{counted(count, 'run')}: {text}" for text, count in warnings.most_common(10))
+    warnings = [(run, *each) for run in records for each in _warnings_of(run).items()]
+    if several_data_sets(records):
+        yield from _by_data_set(warnings)
+    else:
+        counts = Counter(text for *_, text in warnings).most_common(10)
+        yield from (f"{counted(count, 'run')}: {text}" for text, count in counts)
+
+
+def _by_data_set(warnings: list[tuple[Record, str, str]]) -> Iterator[str]:
+    """A few of each kind, so that a common kind cannot crowd out a rare one."""
+    for kind in grouped(warnings, lambda each: each[1]).values():
+        names: dict[str, list[str]] = {}
+        for run, _, text in kind:
+            names.setdefault(text, []).append(run.meaning.data_name)
+        texts = list(names)
+        yield from (f"{some(names[text])}: {text}" for text in texts[:OF_A_KIND])
+        if rest := [name for text in texts[OF_A_KIND:] for name in names[text]]:
+            yield f"More notes like the last are on {some(rest)}. The filter data_name= shows them."
 
 
 def _kept_inputs(records: list[Record]) -> Iterator[str]:
     """Which columns the models got. They are picked anew on the training rows of each split."""
     named = (run for run in records if "inputs_kept" in run.tags)
-    for (data, _), runs in grouped(
-        named, lambda r: (r.meaning.data_name, r.params["features"])
-    ).items():
+    by_data = list(grouped(named, lambda r: (r.meaning.data_name, r.params["features"])).items())
+    for (data, _), runs in by_data[:LISTED]:
         splits = {tuple(map(run.meaning.replicate.get, SEEDS[:3])): run for run in runs}.values()
         kept = Counter(name for run in splits for name in set(run.tags["inputs_kept"].split(", ")))
         names = [
@@ -66,16 +99,26 @@ def _kept_inputs(records: list[Record]) -> Iterator[str]:
         ]
         more = f", and {len(names) - MOST_INPUTS} more" if len(names) > MOST_INPUTS else ""
         yield f"Inputs kept from {data}: {', '.join(names[:MOST_INPUTS])}{more}."
+    if len(by_data) > LISTED:
+        yield "Each run's tag inputs_kept names the inputs of the rest."
 
 
-def about_tunings(tunings: list[Tuning]) -> Iterator[str]:
-    """For the tunings of one context."""
+def chosen_on_another_metric(tunings: list[Tuning]) -> Iterator[str]:
     inside = {run.meaning.metric for each in tunings for run in each.runs if run.search}
     if other := sorted(inside - {tunings[0].metric}):
         yield (
             f"Settings inside runs were chosen on {other[0]}. To choose them on "
             f"{tunings[0].metric}, sweep with choose_on={tunings[0].metric}."
         )
+
+
+def about_tunings(tunings: list[Tuning], several: bool) -> list[str]:
+    """For the tunings of one context, in a study that may have `several` data sets."""
+    about_data = naming(tunings[0].chosen, several, _about_choices(tunings))
+    return [*chosen_on_another_metric(tunings), *about_data]
+
+
+def _about_choices(tunings: list[Tuning]) -> Iterator[str]:
     if gaps := list(_missing(tunings)):
         yield f"Missing: {some(gaps)}."
     edges = [
@@ -93,9 +136,10 @@ def about_tunings(tunings: list[Tuning]) -> Iterator[str]:
         yield f"These give the same kernel, so they are one model: {some(twins)}."
 
 
-def _warnings_of(run: Record) -> list[str]:
-    texts = {key: text for key, text in sorted(run.tags.items()) if key.startswith(WARNING)}
-    return [text for key, text in texts.items() if key != f"{WARNING}kernel" or _doubtful(run)]
+def _warnings_of(run: Record) -> dict[str, str]:
+    quiet = [PLANNED] if _doubtful(run) else [PLANNED, f"{WARNING}kernel"]
+    tags = sorted(run.tags.items())
+    return {key: text for key, text in tags if key.startswith(WARNING) and key not in quiet}
 
 
 def _doubtful(run: Record) -> bool:

@@ -3,8 +3,8 @@
 import json
 import re
 import textwrap
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -24,6 +24,8 @@ _LATEX = {
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"},
 }
+_SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{% \usepackage{graphicx}"
+LATEX_ROWS = 40
 _SHORT = ("offdiag_", "kernel_", "scale", "C", "chosen_C", "model.")
 
 
@@ -35,6 +37,14 @@ class Block:
     header: list[str]
     cells: list[list[str]]
     sources: list[str]  # one line of provenance for each row
+    best: set[tuple[int, int]] = field(default_factory=set)  # the row and column of marked cells
+
+    def written(self, text: Callable[[str], str], marking: str) -> list[list[str]]:
+        """The header and the rows, each cell as `text` writes it, and the best put in `marking`."""
+        rows = [list(map(text, row)) for row in self.cells]
+        for row, column in self.best:
+            rows[row][column] = marking.format(rows[row][column])
+        return [list(map(text, self.header)), *rows]
 
 
 def render(frame: pd.DataFrame, format: str) -> str:
@@ -54,8 +64,13 @@ def render(frame: pd.DataFrame, format: str) -> str:
 
 
 def blocks(frame: pd.DataFrame) -> Iterator[Block]:
-    shown = frame.attrs["shown"]
-    for title, rows in grouped(_rows(frame), lambda row: row.get("group", "")).items():
+    """`attrs` may name kinds of row that are `hidden` from people, or that make up a `grid`."""
+    shown, hidden = frame.attrs["shown"], frame.attrs.get("hidden", ())
+    visible = (row for row in _rows(frame) if row.get("kind") not in hidden)
+    for title, rows in grouped(visible, lambda row: row.get("group", "")).items():
+        if rows[0].get("kind") in frame.attrs.get("grid", ()):
+            yield _grid(title, rows)
+            continue
         columns = {name: [_cell(row, name) for row in rows] for name in shown}
         columns = {name: cells for name, cells in columns.items() if any(cells)}
         sources = list(map(_source, rows))
@@ -67,6 +82,27 @@ def blocks(frame: pd.DataFrame) -> Iterator[Block]:
             yield Block(
                 title, header, list(map(list, zip(*columns.values(), strict=True))), sources
             )
+
+
+def _grid(title: str, rows: list[Row]) -> Block:
+    """Data sets against models, and last the mean ranks."""
+    by_side = sorted(rows, key=lambda row: (row["side"] != "quantum", row["label"]))
+    labels = list(dict.fromkeys(row["label"] for row in by_side))
+    mixed = len({row["metric"] for row in rows} - {None}) > 1
+    block = Block(title, ["data set", *(["metric"] if mixed else []), *labels], [], [])
+    for number, (name, own) in enumerate(grouped(rows, lambda row: row["data_set"]).items()):
+        cells = ["mean rank" if name is None else name] + [""] * (len(block.header) - 1)
+        if mixed:
+            cells[1] = (own[0]["metric"] or "").removeprefix("test_")
+        for row in own:
+            column = len(cells) - len(labels) + labels.index(row["label"])
+            cells[column] = f"{row['rank']:.2f}" if name is None else _cell(row, "score")
+            if row["best"]:
+                block.best.add((number, column))
+        block.cells.append(cells)
+        ids = [each for row in own for each in row["run_ids"] or ()]
+        block.sources.append(_source(own[0] | {"run_ids": ids}))
+    return block
 
 
 def _rows(frame: pd.DataFrame) -> list[Row]:
@@ -84,6 +120,8 @@ def _number(row: Mapping[str, Any], name: str, value: float) -> str:
     """Scores and their differences are written as their metric is."""
     if name.startswith(_SHORT):
         return f"{value:.4g}"
+    if name in ("p", "p_holm"):
+        return f"{value:.2g}"
     if name == "predicted":
         return f"{value:.6g}"
     metric = metric_in(name) or metric_in(row.get("metric") or "")
@@ -112,6 +150,8 @@ def _cell(row: Row, name: str) -> str:
 
 
 def _source(row: Row) -> str:
+    if row.get("kind", "score") != "score":
+        return "from the scores of the data sets"
     facts = {key: row.get(key) for key in (COMMIT, "git_dirty", "data_hash", *SEEDS)}
     listed = (
         f"{key}={param_text(value)}" for key, value in facts.items() if value not in (None, [])
@@ -130,7 +170,8 @@ def _plain(block: Block) -> str:
     if block.header == ["field", "value"]:
         width = max(len(field) for field, _ in block.cells)
         return "\n".join(f"{field:{width}}  {value}" for field, value in block.cells)
-    return f"{block.title}\n\n{tabulate(block.cells, block.header, disable_numparse=True)}".strip()
+    header, *cells = block.written(str, "{}*")
+    return f"{block.title}\n\n{tabulate(cells, header, disable_numparse=True)}".strip()
 
 
 def _wrapped(note: str) -> str:
@@ -144,7 +185,7 @@ def _markdown_text(text: str) -> str:
 
 
 def _markdown(block: Block) -> str:
-    header, *cells = [list(map(_markdown_text, row)) for row in (block.header, *block.cells)]
+    header, *cells = block.written(_markdown_text, "**{}**")
     table = tabulate(cells, header, "github", disable_numparse=True)
     sources = "\n".join(f"{i}. {line}" for i, line in enumerate(block.sources, 1))
     details = f"<details><summary>Provenance of each row</summary>\n\n{sources}\n\n</details>"
@@ -152,26 +193,33 @@ def _markdown(block: Block) -> str:
 
 
 def _latex_text(text: str) -> str:
-    return "".join(_LATEX.get(char, char) for char in text.replace("\n", "; ")).replace(
+    return "".join(_LATEX.get(char, char) for char in re.sub(r"[\r\n]+", "; ", text)).replace(
         "±", r"$\pm$"
     )
 
 
 def _latex(block: Block) -> str:
+    """A grid is cut into pages and shrunk to the width of the text, which needs graphicx."""
     header, *rows = [
-        " & ".join(map(_latex_text, row)) + r" \\" for row in (block.header, *block.cells)
+        " & ".join(row) + r" \\" for row in block.written(_latex_cell, r"\textbf{{{}}}")
     ]
-    rows = [f"{row} % {source}" for row, source in zip(rows, block.sources, strict=False)] + rows[
-        len(block.sources) :
-    ]
-    return "\n".join(
-        [
-            r"\begin{table}[ht]",
-            r"\centering\small",
-            *[rf"\caption{{{_latex_text(block.title)}}}"] * bool(block.title),
-            rf"\begin{{tabular}}{{{'l' * len(block.header)}}}",
-            *(r"\hline", header, r"\hline", *rows, r"\hline"),
-            r"\end{tabular}",
-            r"\end{table}",
-        ]
-    )
+    for number, source in enumerate(block.sources[: len(rows)]):
+        rows[number] += f" % {source}"
+    page = LATEX_ROWS if block.best else len(rows)
+    tables = []
+    for first in range(0, len(rows), page):
+        lines = [rf"\begin{{tabular}}{{{'l' * len(block.header)}}}"]
+        lines += [r"\hline", header, r"\hline", *rows[first : first + page], r"\hline"]
+        lines.append(r"\end{tabular}")
+        if block.best:
+            lines = [_SHRINK, *lines[:-1], lines[-1] + "}"]
+        if block.title:
+            continued = " (continued)" if first else ""
+            lines.insert(0, rf"\caption{{{_latex_text(block.title)}{continued}}}")
+        tables += [r"\begin{table}[ht]", r"\centering\small", *lines, r"\end{table}"]
+    return "\n".join(tables)
+
+
+def _latex_cell(text: str) -> str:
+    """After the end of a row, LaTeX would take a star for an option."""
+    return re.sub(r"^\s*\*", "{*}", _latex_text(text))

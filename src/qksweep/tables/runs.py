@@ -14,7 +14,7 @@ from qksweep.tables.likeness import ClassicalKernels
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import SEEDS, Tuning, metric_for, tuned_values, tunings_of
 from qksweep.tasks import METRICS
-from qksweep.tracking.record import Record
+from qksweep.tracking.record import INNER_FOLDS, Record
 
 
 def runs(
@@ -69,7 +69,7 @@ def tuning_table(
     by = _checked(by, study.finished)
     for records in study.contexts():
         tunings = tunings_of(records, metric, study.tuned)
-        remarks += notes.about_tunings(tunings)
+        remarks += notes.about_tunings(tunings, study.several)
         metrics.append(tunings[0].metric)
 
         def group_of(tuning: Tuning) -> tuple:
@@ -120,6 +120,8 @@ def _tuning_rows(tuning: Tuning, likeness: Row, every_scale: bool) -> Iterator[R
         if chosen:
             row |= run_row(tuning.chosen) | likeness
         row |= {"chosen": chosen, "edge": chosen and tuning.at_edge}
+        if INNER_FOLDS in run.curves:
+            row[INNER_FOLDS] = run.curves[INNER_FOLDS]
         row["settings_tried"] = len(tuning.tried)
         if chosen and len(tuning.tried) > 1:
             row["choice"] = "chosen (edge)" if tuning.at_edge else "chosen"

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from qksweep.tracking.record import Record, StoredPlan
 if TYPE_CHECKING:
     from qksweep.tracking.store import Store
 
+_FACTS = ("data_name", "side", "task")
 _HASHES = {"commit": formats.COMMIT, "code_hash": "code_hash", "data_hash": "data_hash"}
 
 
@@ -25,6 +27,10 @@ def open_store() -> "Store":
     from qksweep.tracking.store import Store  # MLflow is slow to import, and --help needs none
 
     return Store()
+
+
+def several_data_sets(runs: Iterable[Record]) -> bool:
+    return len({run.meaning.data_name for run in runs if run.meaning.data_hash}) > 1
 
 
 @dataclass(eq=False)
@@ -98,6 +104,11 @@ class Study:
             )
         return study
 
+    @cached_property
+    def several(self) -> bool:
+        """Whether it has several data sets, so that notes must say which one they mean."""
+        return several_data_sets([*self.finished, *(each.run for each in self.lost)])
+
     def contexts(self) -> list[list[Record]]:
         """Runs that differ in data or protocol never share a group."""
         if not self.finished:
@@ -143,14 +154,14 @@ class _Filter:
                 f"choice. Leave it out, or sweep {self} in another study."
             )
         if not (values := self._values(records)):
-            known = {*_HASHES, "data_name", "side"}.union(*(run.params for run in records))
+            known = {*_HASHES, *_FACTS}.union(*(run.params for run in records))
             raise unknown("filter", self.key, sorted(known))
         if not any(map(self._accepts, values)):
             present = ", ".join(sorted(set(map(param_text, values)))[:30])
             raise InputError(f"No run has {self}. The study has: {present}.")
 
     def _values(self, records: Iterable[Record]) -> list:
-        if self.key in ("data_name", "side"):
+        if self.key in _FACTS:
             return [getattr(run.meaning, self.key) for run in records]
         if tag := _HASHES.get(self.key):
             return [run.tags[tag] for run in records if tag in run.tags]

@@ -31,7 +31,7 @@ def seeds_table(study: Study, metric: str | None) -> pd.DataFrame:
     rows, remarks, shown = [], list(notes.about_study(study)), ["label", "n_seeds", "n_folds"]
     for records in study.contexts():
         tunings = tunings_of(records, metric, study.tuned)
-        remarks += notes.about_tunings(tunings)
+        remarks += notes.about_tunings(tunings, study.several)
         name = f"test_{tunings[0].metric}"
         shown += [name, f"{name}_std", "bootstrap"]
         for group in grouped(tunings, _sizes).values():
@@ -110,7 +110,7 @@ def scaling_table(study: Study, metric: str | None) -> pd.DataFrame:
     rows, remarks = [], list(notes.about_study(study))
     for records in study.contexts():
         tunings = tunings_of(records, metric, study.tuned)
-        remarks += notes.about_tunings(tunings)
+        remarks += notes.about_tunings(tunings, study.several)
         for label, members in families(tunings).items():
             if fit := fit_scaling(members):
                 used = [run for tuning in members for run in tuning.runs]

@@ -32,7 +32,7 @@ class Metric:
     def text(self, value: float, sign: str = "") -> str:
         """An error can be of any size, so it gets four digits and not three decimals."""
         if not self.is_error:
-            return f"{value:{sign}.3f}"
+            return f"{value:{sign}z.3f}"
         return f"{value:{sign}.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:{sign}#.4g}"
 
     def unit(self, runs: Iterable[Mapping[str, float]]) -> float:

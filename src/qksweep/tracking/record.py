@@ -21,6 +21,9 @@ DETAILS = "details.json"
 REPEAT = "repeat.txt"  # only if the command is too long for its tag, which then holds this name
 KERNEL_ROWS = 200
 WARNING = "warning."
+PLANNED = f"{WARNING}planned"  # what planning has changed in a run's settings
+INNER_FOLDS = "inner_folds"  # a candidate's score on each, by the metric that its run chose on
+FAMILY = "data_family"
 
 # MLflow cuts longer values short.
 LONGEST_PARAM = 6000
@@ -63,6 +66,7 @@ class Record:
             metrics = inner | {key.replace("inner_", "val_"): x for key, x in inner.items()}
             fixed = {k: v for k, v in self.params.items() if k not in self.meaning.search}
             changed = {"params": fixed | setting, "tags": tags, "metrics": metrics}
+            changed["curves"] = {INNER_FOLDS: tried["folds"]} if "folds" in tried else {}
             candidates.append(replace(self, meaning=meaning, search=[], **changed))
         return candidates or [self]
 

@@ -1,6 +1,6 @@
 """`compare`: a verdict for each field of a study, or the reason why there is none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -42,14 +42,19 @@ def compare(
 def verdict_table(study: Study, metric: str | None, margin: float | None = None) -> pd.DataFrame:
     remarks = list(notes.about_study(study))
     for records in study.contexts():
-        remarks += notes.about_tunings(tunings_of(records, metric, study.tuned))
+        remarks += notes.about_tunings(tunings_of(records, metric, study.tuned), study.several)
     fields = fields_of(study, metric)
     classical = [field for field in fields if not any(each.quantum for each in field.everyone)]
     reasons = {field: rules.refusal(field) for field in fields if field not in classical}
     if not reasons:
         raise Unfair("No verdict: the study has no quantum model. Run qksweep -m +experiment=fair.")
+
+    def about(field: Field, texts: Iterable[str]) -> list[str]:
+        return notes.naming(field.everyone[0].example, study.several, texts)
+
     if all(reasons.values()):
-        raise Unfair(refusal_of(study, *reasons.popitem()))
+        field, reason = reasons.popitem()
+        raise Unfair(*about(field, [refusal_of(study, field, reason)]))
 
     rows: list[Row] = []
     shown_apart, count = set(), count_contests(fields)
@@ -57,20 +62,18 @@ def verdict_table(study: Study, metric: str | None, margin: float | None = None)
         if not reason:
             contest, full = Contest(study, field, margin, count), _full_rival(field, classical)
             rows += rows_of(contest, full)
-            remarks += remarks_on(contest)
+            remarks += about(field, remarks_on(contest))
             shown_apart.add(full and full.label)
         elif all(entrant.tried == 1 for entrant in field.everyone):
             names = notes.some(entrant.example.name for entrant in field.everyone)
-            remarks.append(f"Not compared, as they are untuned trial runs: {names}.")
+            remarks += about(field, [f"Not compared, as they are untuned trial runs: {names}."])
         else:
-            remarks.append(refusal_of(study, field, reason))
+            remarks += about(field, [refusal_of(study, field, reason)])
     for field in classical:
         if labels := [each.label for each in field.everyone if each.label not in shown_apart]:
             features = field.everyone[0].example.params.get("features", "all")
-            remarks.append(
-                f"Not compared, as no quantum model shares their rows and {features} features: "
-                f"{notes.some(labels)}."
-            )
+            why = f"no quantum model shares their rows and {features} features"
+            remarks += about(field, [f"Not compared, as {why}: {notes.some(labels)}."])
     if count > 1:
         remarks.append(f"There are {count} comparisons, each corrected for that number.")
     verdicts = [row["conclusion"] for row in rows if row["primary"]]

@@ -30,7 +30,7 @@ class Contest:
     @cached_property
     def verdict(self) -> tuple[str, str]:
         """The word, and the sentence that explains it."""
-        if doubt := self._doubt(self.overall):
+        if doubt := self.doubt(self.overall):
             return "inconclusive", doubt
         if reasons := self._withheld(self._suggested, self.field.quantum, self.field.rivals):
             because = "; and ".join(reasons)
@@ -43,7 +43,7 @@ class Contest:
         most = max(entrant.tried for entrant in self.field.entrants)
         tuned_less = "scale" in alone.example.params and alone.tried < most / rules.IMBALANCE
         verdict = paired.difference.verdict(self.margin)
-        if tuned_less or self._doubt(paired) or self._withheld(verdict, quantum, rivals):
+        if tuned_less or self.doubt(paired) or self._withheld(verdict, quantum, rivals):
             return "withheld"
         return verdict
 
@@ -53,7 +53,7 @@ class Contest:
         if self.study.filters:
             return ""
         remedy, field = Remedy(self.study, self.field), self.field
-        if self.verdict[0] == self._suggested or self._doubt(self.overall):
+        if self.verdict[0] == self._suggested or self.doubt(self.overall):
             return remedy.for_gaps() if field.missing or field.holes else ""
         return remedy.for_better() if self._suggested == "better" else remedy.for_worse()
 
@@ -68,7 +68,7 @@ class Contest:
     def _suggested(self) -> str:
         return self.overall.difference.verdict(self.margin)
 
-    def _doubt(self, paired: Paired) -> str:
+    def doubt(self, paired: Paired) -> str:
         """Why these scores support no verdict at all."""
         if not paired.informative:
             return f"Neither side beats a constant guess on {self.board.metric}."

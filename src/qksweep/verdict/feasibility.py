@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -52,14 +53,16 @@ def feasibility(
 
 
 def feasibility_table(study: Study, metric: str | None, margin: float | None) -> pd.DataFrame:
-    rows, shown, remarks = [], [], list(notes.about_study(study))
+    rows, shown, remarks, answers = [], [], list(notes.about_study(study)), []
     for records in study.contexts():
         tunings = tunings_of(records, metric, study.tuned)
-        remarks += [note for each in conditions_of(tunings) for note in each.left_out]
-        rows += [row for answer in answers_of(study, tunings, margin) for row in answer]
+        named = partial(notes.naming, records[0], study.several)
+        remarks += named(note for each in conditions_of(tunings) for note in each.left_out)
+        for answer in answers_of(study, tunings, margin):
+            rows += answer
+            answers += named([answer[0]["conclusion"]])
         name = tunings[0].metric
         shown += [f"{key}_{name}" if key in ("val", "test") else key for key in _SHOWN]
-    answers = [row["conclusion"] for row in rows if row["primary"]]
     return as_frame(rows, shown, [*remarks, *answers])
 
 

@@ -35,7 +35,8 @@ def pair_table(study: Study, metric: str | None, pair: Sequence[str]) -> pd.Data
             splits = _shared_splits(study, found[0], found[1], pair)
             if unpaired := {*found[0].splits, *found[1].splits} - set(splits):
                 names = notes.some(split_names(unpaired))
-                remarks.append(f"Left out, as one of the two is incomplete there: {names}.")
+                note = f"Left out, as one of the two is incomplete there: {names}."
+                remarks += notes.naming(runs[0], study.several, [note])
             if splits:
                 rows.append(_row(study, [found[0].on(splits), found[1].on(splits)], pair))
     if not rows:
@@ -83,8 +84,9 @@ def _row(study: Study, entrants: list[Entrant], names: Sequence[str]) -> Row:
         "second_score": paired.scores[1],
         **difference_columns(paired),
     }
+    where = f" on {board.runs[0].meaning.data_name}" if study.several else ""
     row["conclusion"] = (
-        f"Paired difference in test {board.metric}, {names[0]} minus {names[1]}: "
+        f"Paired difference in test {board.metric}{where}, {names[0]} minus {names[1]}: "
         f"{difference_text(row, paired.metric)}, on {counted(paired.splits, 'split')}. "
         f"They chose among {entrants[0].tried} and {counted(entrants[1].tried, 'setting')}."
     )

@@ -168,6 +168,10 @@ class Remedy:
         for (folders, given), wanted in grouped(self._wanted, self._origin).items():
             for sweep in _as_sweeps([settings for _, settings in wanted]):
                 commands.append(command_for(sweep, folders, given))
+        return self.joined(commands)
+
+    @staticmethod
+    def joined(commands: list[str]) -> str:
         python = any(command.startswith("qksweep.sweep") for command in commands)
         return ("; " if python else " && ").join(commands)
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from qksweep.content import some
 from qksweep.spec.text import counted
-from qksweep.tables.notes import some
 from qksweep.verdict.field import Entrant, Field, Split, split_of
 from qksweep.verdict.grids import (
     SHARED_OPTIONS,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -65,6 +66,8 @@ class Scoreboard:
         tested = pd.concat(tables.values()).drop_duplicates(["group", "label"])
         self.units = np.unique(tested["group"])
         self.too_few = task.too_few(tested["group"].to_numpy(), tested["label"].to_numpy())
+        self._share = fmean(r.metrics["test_size"] / int(r.tags["data_rows"]) for r in self.runs)
+        self.unit = METRICS[self.metric].unit(run.metrics for run in self.runs)
 
         answers: dict[Record | str, tuple] = {}
         for run, table in tables.items():
@@ -90,13 +93,8 @@ class Scoreboard:
         same_rows = grouped(first.fielded, lambda split: first.runs(split)[0][0].rows)
         ours, theirs = (self._by_rows(side, same_rows) for side in (first, second))
         guess = np.array([self._scores[test_hash] for *_, test_hash in same_rows])
-        share = np.mean([r.metrics["test_size"] / int(r.tags["data_rows"]) for r in self.runs])
         metric = METRICS[self.metric]
-        gap, unit = metric.sign * (ours - theirs), metric.unit(run.metrics for run in self.runs)
-        resampled, units = gap[:, 1:].mean(axis=0), len(self.units)
-        found = paired_difference(
-            gap[:, 0], resampled, float(share), units, comparisons, unit, metric.span
-        )
+        found = self._interval(metric.sign * (ours - theirs), comparisons)
         leads = [metric.sign * (side - guess).mean(axis=0) for side in (ours, theirs)]
         return Paired(
             metric,
@@ -104,6 +102,18 @@ class Scoreboard:
             found,
             len(same_rows),
             informative=any(beats(lead[0], lead[1:]) for lead in leads),
+        )
+
+    def alone(self, side: Side) -> tuple[float, float, float]:
+        """Its score, and the bounds of the same kind of interval as a difference has."""
+        same_rows = grouped(side.fielded, lambda split: side.runs(split)[0][0].rows)
+        found, metric = self._interval(self._by_rows(side, same_rows), 1), METRICS[self.metric]
+        return found.mean, max(found.low, metric.lowest), min(found.high, metric.highest)
+
+    def _interval(self, values: np.ndarray, comparisons: int) -> Difference:
+        resampled, span = values[:, 1:].mean(axis=0), METRICS[self.metric].span
+        return paired_difference(
+            values[:, 0], resampled, self._share, len(self.units), comparisons, self.unit, span
         )
 
     def _by_rows(self, side: Side, same_rows: dict[tuple, list[Split]]) -> np.ndarray:

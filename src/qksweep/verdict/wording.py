@@ -90,8 +90,9 @@ def _conclusion(contest: Contest, row: Row) -> str:
     features = ",".join(map(str, distinct(contest.board.runs, "features"))) or "all"
     metric = contest.overall.metric
     detectable = metric.text(row["detectable"])
+    heading = f"Verdict on {row['data_name']}" if contest.study.several else "Verdict"
     sentences = [
-        f"Verdict: {row['verdict']}. {contest.verdict[1]}",
+        f"{heading}: {row['verdict']}. {contest.verdict[1]}",
         f"Difference in test {contest.board.metric}: {difference_text(row, metric)}, on "
         f"{counted(row['n_splits'], 'split')} of {data} with {features} features.",
         f"The smallest difference that this study could detect is {detectable}.",

@@ -1,0 +1,1 @@
+_target_: qml_sets.load

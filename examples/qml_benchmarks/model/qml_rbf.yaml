@@ -1,0 +1,2 @@
+_target_: qml_rbf.rbf
+gamma: 1.0

@@ -1,0 +1,4 @@
+defaults: [table]
+path: tables/birthwt.csv
+target: low
+categorical: [race]

@@ -1,0 +1,3 @@
+defaults: [table]
+path: tables/caravan.csv
+target: Purchase

@@ -1,0 +1,4 @@
+defaults: [table]
+path: tables/credit.csv
+target: Status
+positive: bad

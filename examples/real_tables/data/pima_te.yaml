@@ -1,0 +1,4 @@
+defaults: [table]
+path: tables/pima_te.csv
+target: type
+family: pima
