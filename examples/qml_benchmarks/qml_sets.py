@@ -48,13 +48,13 @@ def load(path: str) -> qksweep.Dataset:
 
 def _rows(file: Path) -> np.ndarray:
     try:
-        rows = np.loadtxt(file, delimiter=",", ndmin=2, encoding="utf-8-sig")
+        rows = np.loadtxt(file, delimiter=",", ndmin=2, comments=None, encoding="utf-8-sig")
     except (OSError, ValueError):
         rows = np.empty((0, 1))
-    if not len(rows) or not np.isin(rows[:, -1], (-1, 1)).all():
+    if not (len(rows) and np.isfinite(rows).all() and np.isin(rows[:, -1], (-1, 1)).all()):
         raise qksweep.InputError(
-            f"{file} is missing, or is not rows of numbers that end in 1 or -1. Make it again with "
-            "the data scripts of qml-benchmarks."
+            f"{file} is missing, or its rows are not numbers between commas that end in 1 or -1. "
+            "Make it again with the data scripts of qml-benchmarks."
         )
     return rows
 

@@ -1,4 +1,5 @@
-"""Rerun the kernel models of qml-benchmarks, or tune their bandwidths too. See README.md."""
+"""Rerun the kernel models of qml-benchmarks (Bowles, Ahmed and Schuld, arXiv:2403.07059), or tune
+their bandwidths too. docs/qml_benchmarks.md has the results."""
 
 import argparse
 import sys

@@ -26,6 +26,8 @@ from qksweep.engine.plan import Job
 from qksweep.progress import Progress
 from qksweep.spec.run import RunSpec
 from qksweep.spec.settings import refuse_secrets
+from qksweep.tables.notes import run_title
+from qksweep.tables.study import several_data_sets
 from qksweep.tracking.location import database_file, without_password
 
 LOCAL_BATCH = 200  # a launcher keeps each job's config until its batch ends
@@ -122,7 +124,8 @@ def _conduct(
         return []
     print(summary(outcomes, engine.command), flush=True)
     folder.mkdir(parents=True, exist_ok=True)
-    ids = "".join(f"{o.state} {o.record.run_id} {o.record.name}\n" for o in outcomes)
+    several = several_data_sets(o.record for o in outcomes)
+    ids = "".join(f"{o.state} {o.record.run_id} {run_title(o.record, several)}\n" for o in outcomes)
     (folder / "runs.txt").write_text(ids, "utf-8")
     if any(outcome.state == "failed" for outcome in outcomes):
         sys.exit(1)
