@@ -12,6 +12,7 @@ import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
+from itertools import cycle
 from multiprocessing import get_context
 
 import numpy as np
@@ -52,8 +53,13 @@ def families(rng, declared=True):
     return [data_set(rng, f"set{n}", x, f"family{n // 3}" if declared else "") for n, x in tilts]
 
 
+def mixed(rng):
+    """As `either`, with every other data set scored by accuracy instead of ROC-AUC."""
+    return either(rng)
+
+
 def undeclared(rng):
-    """The same, as if nobody had said that they are related. This is no valid study."""
+    """As `families`, as if nobody had said that they are related. This is no valid study."""
     return families(rng, declared=False)
 
 
@@ -62,12 +68,13 @@ def advantage(rng):
     return [data_set(rng, f"set{n}", 0.15) for n in range(12)]
 
 
-CASES = {each.__name__: each for each in (equal, either, families, undeclared, advantage)}
+CASES = {each.__name__: each for each in (equal, either, mixed, families, undeclared, advantage)}
 
 
 @cache
-def specs():
+def specs(metric):
     settings = {"scale": SCALES, "protocol__val_share": 0.2, "protocol__calls": "own"}
+    settings["choose_on"] = metric
     return Call(data="table", features=FEATURES, **HALVES, **settings).specs(Listener())
 
 
@@ -84,7 +91,8 @@ def judge(records, plan):
 
 def verdicts(case, number):
     rng = np.random.default_rng(number)
-    records = [record for data in CASES[case](rng) for record in run_study(specs(), data)]
+    metrics = cycle(["roc_auc", "accuracy"] if case == "mixed" else ["roc_auc"])
+    records = [run for data in CASES[case](rng) for run in run_study(specs(next(metrics)), data)]
     blanks = [Record(r.name, r.params, r.meaning, status="NOT RUN") for r in records]
     plan = StoredPlan("calibration", "qksweep", blanks, ended=True)
     kept = [record for record in records if rng.random() >= LOST]

@@ -110,6 +110,31 @@ def test_widths_that_a_table_lacks_make_no_runs_of_their_own(folder):
     assert runs["tune.features"].tolist() == [[2, 3]]
 
 
+def test_different_metrics_are_ranked_and_never_averaged(folder):
+    def quantity(seed, unit):
+        table = frame(seed, length=150)
+        return table.assign(y=unit * (table["a"] + table["b"] ** 2))
+
+    sets = {"classes": frame(0, length=150), "grams": quantity(1, 1000), "tons": quantity(2, 1e-3)}
+    qksweep.sweep(sets, "y", model=["qsvm", "rbf_svm", "logreg", "ridge"], scale=[0.1, 1], C=10)
+    table = query.rank()
+    cells = table[table["kind"] == "score"]
+    assert set(cells["metric"]) == {"test_roc_auc", "test_r2"} and "difference" not in table
+    scores = cells.pivot(index="data_set", columns="label", values="score").dropna(axis=1)
+    means = table[table["kind"] == "mean rank"].set_index("label")["rank"]
+    assert means.to_dict() == pytest.approx(scores.rank(axis=1, ascending=False).mean().to_dict())
+    assert "sign test" in table.iloc[-1]["conclusion"]
+
+    errors = query.rank(metric="rmse", task="regression")
+    cells = errors[errors["kind"] == "score"]
+    lowest = cells.loc[cells.groupby("data_set")["score"].idxmin()]
+    assert lowest["best"].all() and (lowest["rank"] == 1).all() and "difference" not in errors
+    assert (cells["score_ci_low"] < cells["score"]).all()
+    scores = cells.pivot(index="data_set", columns="label", values="score")
+    (test,) = errors.query("kind == 'model' and second == 'rbf_svm'").itertuples()
+    assert test.wins == (scores["qsvm zz"] < scores["rbf_svm"]).sum() != 1
+
+
 LOADED, ALIVE = [], []
 
 
