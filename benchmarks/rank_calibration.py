@@ -1,111 +1,90 @@
-"""How often `rank` says "better", over whole simulated suites.
+"""How often `rank` says "better", over simulated suites.
 
     python benchmarks/rank_calibration.py [SUITES] [CASE ...]
 
-Every data set of every suite is new, and goes through the same run and verdict code as a user's.
-The two sides are RBF SVMs on one half of the features each, so neither is better unless the labels
-favour its half. Each suite is judged whole, and again with a tenth of its runs lost at random.
+The two sides are RBF SVMs on one half of the features each. A suite draws its families from a pool
+that went through the same run code as a user's. The pool holds each family twice, once with the two
+halves swapped, and a coin picks between them. So neither side is better, however the pool fell.
 """
 
-import os
 import sys
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
 from functools import cache
-from itertools import cycle
-from multiprocessing import get_context
 
 import numpy as np
-from calibration import FEATURES, HALVES, LOST, run_study
+from calibration import FEATURES, HALVES, run_study
 
 import qksweep
 from qksweep.config.call import Call
 from qksweep.engine.outcome import Listener
 from qksweep.tables.study import Study
-from qksweep.tracking.record import Record, StoredPlan
 from qksweep.verdict.across import Across
-from qksweep.verdict.rank import TooFewSets, suite_of
+from qksweep.verdict.rank import suite_of
 
-ROWS = 500  # enough for a validation split, which is five times quicker than inner folds
-SCALES = [0.01, 0.03, 10.0]  # the best lies on a plateau, so no lead is doubted for its grid
-
-
-def data_set(rng, name, tilt, family=""):
-    """A positive `tilt` favours the quantum side's half."""
-    X = rng.normal(size=(ROWS, FEATURES))
-    signal = X @ np.resize([1 + tilt, 1 - tilt], FEATURES) + rng.normal(size=ROWS)
-    return qksweep.Dataset(X, signal > 0, name=name, family=family, published_order=True)
+POOL = 60  # data sets
+ROWS = 500  # enough for a validation split, which is quicker than inner folds
+SCALES = [0.01, 0.03, 10.0]  # the best lies on a plateau, so few leads are doubted for their grid
 
 
-def equal(rng):
-    """Twelve data sets, on each of which the sides are exactly as good."""
-    return [data_set(rng, f"set{n}", 0) for n in range(12)]
+@dataclass
+class Case:
+    """`tilt` is the mean and the spread of how much a family's labels favour the quantum half."""
+
+    families: int
+    tilt: tuple[float, float]
+    members: int = 1
+    metrics: tuple[str, ...] = ("roc_auc",)
+    declared: bool = True
 
 
-def either(rng):
-    """Twenty, each of which favours one side or the other."""
-    return [data_set(rng, f"set{n}", rng.normal(0, 0.2)) for n in range(20)]
-
-
-def families(rng, declared=True):
-    """Six families of three, each of which favours one side or the other throughout."""
-    tilts = enumerate(np.repeat(rng.normal(0, 0.3, 6), 3))
-    return [data_set(rng, f"set{n}", x, f"family{n // 3}" if declared else "") for n, x in tilts]
-
-
-def mixed(rng):
-    """As `either`, with every other data set scored by accuracy instead of ROC-AUC."""
-    return either(rng)
-
-
-def undeclared(rng):
-    """As `families`, as if nobody had said that they are related. This is no valid study."""
-    return families(rng, declared=False)
-
-
-def advantage(rng):
-    """Twelve that favour the quantum side."""
-    return [data_set(rng, f"set{n}", 0.15) for n in range(12)]
-
-
-CASES = {each.__name__: each for each in (equal, either, mixed, families, undeclared, advantage)}
+CASES = {
+    "equal": Case(12, (0, 0)),
+    "either": Case(20, (0, 0.2)),
+    "mixed": Case(17, (0, 0.2), metrics=("roc_auc", "accuracy")),
+    "families": Case(6, (0, 0.3), members=3),
+    # These two are no null suites. The first hides its families, and the second has a real lead.
+    "undeclared": Case(6, (0, 0.3), members=3, declared=False),
+    "advantage": Case(12, (0.15, 0)),
+}
 
 
 @cache
 def specs(metric):
     settings = {"scale": SCALES, "protocol__val_share": 0.2, "protocol__calls": "own"}
-    settings["choose_on"] = metric
-    return Call(data="table", features=FEATURES, **HALVES, **settings).specs(Listener())
+    call = Call(data="table", features=FEATURES, choose_on=metric, **HALVES, **settings)
+    return call.specs(Listener())
 
 
-def judge(records, plan):
-    try:
-        suite = suite_of(Study.of(records, [plan]), None, None)
-    except TooFewSets:
-        return "refused"
-    if not suite.contests:
-        return "refused"
-    across = Across(suite)
-    return f"withheld {across.suggested}" if across.objections else across.verdict
+def family(case, number, rng):
+    """Its records, and unless one side is meant to lead, those with the halves swapped."""
+    tilt, metric = rng.normal(*case.tilt), case.metrics[number % len(case.metrics)]
+    orders = (
+        [np.arange(FEATURES)] if case.tilt[0] else [np.arange(FEATURES), np.arange(FEATURES) ^ 1]
+    )
+    versions = [[] for _ in orders]
+    for member in range(case.members):
+        X = rng.normal(size=(ROWS, FEATURES))
+        y = X @ np.resize([1 + tilt, 1 - tilt], FEATURES) + rng.normal(size=ROWS) > 0
+        names = {"name": f"{number}.{member}", "family": str(number) if case.declared else ""}
+        for records, order in zip(versions, orders, strict=True):
+            data = qksweep.Dataset(X[:, order], y, published_order=True, **names)
+            records += run_study(specs(metric), data)
+    return versions
 
 
-def verdicts(case, number):
-    rng = np.random.default_rng(number)
-    metrics = cycle(["roc_auc", "accuracy"] if case == "mixed" else ["roc_auc"])
-    records = [run for data in CASES[case](rng) for run in run_study(specs(next(metrics)), data)]
-    blanks = [Record(r.name, r.params, r.meaning, status="NOT RUN") for r in records]
-    plan = StoredPlan("calibration", "qksweep", blanks, ended=True)
-    kept = [record for record in records if rng.random() >= LOST]
-    return {"whole": judge(records, plan), "a tenth lost": judge(kept, plan)}
+def verdicts(case, suites, rng):
+    pool = [family(case, number, rng) for number in range(POOL // case.members)]
+    for _ in range(suites):
+        drawn = (pool[number] for number in rng.choice(len(pool), case.families, replace=False))
+        records = [run for versions in drawn for run in versions[rng.integers(len(versions))]]
+        across = Across(suite_of(Study.of(records), None, None))
+        yield f"withheld {across.suggested}" if across.objections else across.verdict
 
 
 if __name__ == "__main__":
-    os.environ["NUMBA_NUM_THREADS"] = "1"
-    suites = int(sys.argv[1]) if sys.argv[1:] else 200
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        for case in sys.argv[2:] or CASES:
-            count = max(suites // 5, 1) if case in ("undeclared", "advantage") else suites
-            results = list(pool.map(verdicts, [case] * count, range(count)))
-            for state in results[0]:
-                tally = dict(Counter(result[state] for result in results))
-                print(f"{case}, {state}, {count} suites: {tally}", flush=True)
+    suites = int(sys.argv[1]) if sys.argv[1:] else 500
+    for name in sys.argv[2:] or CASES:
+        count = max(suites // 5, 1) if name in ("undeclared", "advantage") else suites
+        tally = Counter(verdicts(CASES[name], count, np.random.default_rng(0)))
+        print(f"{name}, {count} suites: {dict(tally)}", flush=True)

@@ -18,6 +18,7 @@ from qksweep.config.wildcards import data_sets_in
 from qksweep.engine.outcome import Listener
 from qksweep.errors import InputError
 from qksweep.spec.component import Component, Given
+from qksweep.spec.paths import allow_plugins
 from qksweep.spec.run import RunSpec
 from qksweep.spec.search import grid_of, searching
 from qksweep.spec.settings import GROUPS, Settings, unknown_setting
@@ -74,6 +75,7 @@ class SweepReader:
 
     def _on_files(self, number: int, point: list[str]) -> Iterator[list[str]]:
         values, choices, overrides = self._read(number, point)
+        allow_plugins(self.config_dirs)
         data = Component.read("data", choices["data"], values["data"], set(map(key_of, overrides)))
         if data.key not in self._data_sets:
             self._data_sets[data.key] = data_sets_in(data.options)
