@@ -122,6 +122,7 @@ def test_validation_picks_each_sides_model():
     misled = {"qsvm pauli": 0.9, Q: 0.6}
     row = verdict(suite(8, {Q: 3, "qsvm pauli": 1, RBF: 2}, validation=misled))
     assert row["verdict"] == "worse"
+    assert verdict(suite(6, WINS | {"qsvm pauli": 0.5}))["verdict"] == "better"
     row = verdict(suite(8, {Q: 2, RBF: 1, POLY: 3}, validation={RBF: 0.9, POLY: 0.6}))
     assert withheld(row, "poly_svm alone scores as well")
 

@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from qksweep.content import grouped, some
+from qksweep.errors import InputError
 from qksweep.spec.text import counted
 from qksweep.stats.paired import ALPHA, mean_interval
 from qksweep.stats.ranks import SignedRank, fewest_to_show, holm, signed_rank
@@ -104,7 +105,7 @@ class Across:
         found = {}
         for case, contest in self.contests.items():
             field = contest.field
-            if sign * self.overall.leads[case] >= 0:
+            if sign * self.overall.leads[case] > 0:
                 if sign > 0:
                     found[case] = next(rules.unequal_tuning(field, field.quantum), "")
                 else:
@@ -153,7 +154,7 @@ class Across:
         if self.suite.one_scale and not mean_interval(self.overall.observations)[2] > 0:
             yield "its mean lead is within chance"
         needed = fewest_to_show(len(self.singles) or 1)
-        for test in (each for each in self.singles if each.second in self.rivals):
+        for test in (each for each in self.singles if each.first == self._ours):
             few = len(test.observations) < needed
             if test.observations.mean() <= 0:
                 yield f"{test.second} alone scores as well"
@@ -191,7 +192,11 @@ class Across:
 
     def _filtered(self) -> Iterator[str]:
         suite = self.suite
-        if suite.study.whole:
-            whole = Suite(suite.study.whole, suite.metric, suite.margin, suite.asked_families)
-            if not whole.contests or Across(whole).verdict != "better":
-                yield "the study does not show that without the filter"
+        if not (study := suite.study.whole):
+            return
+        try:
+            whole = Suite(study, suite.metric, suite.margin, suite.asked_families)
+        except InputError:  # the metric does not serve the tasks that the filter left out
+            whole = Suite(study, None, None, suite.asked_families)
+        if not whole.contests or Across(whole).verdict != "better":
+            yield "the study does not show that without the filter"

@@ -102,9 +102,15 @@ class Suite:
 
     @property
     def never_finished(self) -> list[Lost]:
-        """Planned runs that belong to no field, as not one run like them has a result."""
+        """Planned runs that would have made a contest, had one run like them finished."""
         placed = {each for field in self.fields for each in field.lost}
-        return [each for each in self.study.lost if each not in placed]
+        judged = {case.board.runs[0].meaning.data_hash for case in self.contests}
+        return [
+            each
+            for each in self.study.lost
+            if each not in placed
+            if each.run.meaning.side == "quantum" or each.run.meaning.data_hash not in judged
+        ]
 
     @cached_property
     def ranked(self) -> tuple[list[str], list[Case]]:
