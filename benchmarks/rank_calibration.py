@@ -11,6 +11,7 @@ import sys
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain, product
 
 import numpy as np
 from calibration import FEATURES, HALVES, run_study
@@ -22,6 +23,7 @@ from qksweep.tables.study import Study
 from qksweep.verdict.across import Across
 from qksweep.verdict.rank import suite_of
 
+FEW = 6  # families
 POOL = 60  # data sets
 ROWS = 500  # enough for a validation split, which is quicker than inner folds
 SCALES = [0.01, 0.03, 10.0]  # the best lies on a plateau, so few leads are doubted for their grid
@@ -41,7 +43,7 @@ class Case:
 CASES = {
     "equal": Case(12, (0, 0)),
     "either": Case(20, (0, 0.2)),
-    "mixed": Case(17, (0, 0.2), metrics=("roc_auc", "accuracy")),
+    "mixed": Case(17, (0, 0.2), metrics=("roc_auc", "pr_auc")),
     "families": Case(6, (0, 0.3), members=3),
     # These two are no null suites. The first hides its families, and the second has a real lead.
     "undeclared": Case(6, (0, 0.3), members=3, declared=False),
@@ -73,12 +75,21 @@ def family(case, number, rng):
     return versions
 
 
+def draws(case, pool, suites, rng):
+    """With few families, every fall of the coins is taken, which leaves nothing to chance."""
+    while suites > 0:
+        drawn = [pool[number] for number in rng.choice(len(pool), case.families, replace=False)]
+        falls = [[versions[rng.integers(len(versions))] for versions in drawn]]
+        if case.families <= FEW:
+            falls = list(product(*drawn))
+        suites -= len(falls)
+        yield from falls
+
+
 def verdicts(case, suites, rng):
     pool = [family(case, number, rng) for number in range(POOL // case.members)]
-    for _ in range(suites):
-        drawn = (pool[number] for number in rng.choice(len(pool), case.families, replace=False))
-        records = [run for versions in drawn for run in versions[rng.integers(len(versions))]]
-        across = Across(suite_of(Study.of(records), None, None))
+    for families in draws(case, pool, suites, rng):
+        across = Across(suite_of(Study.of(list(chain(*families))), None, None))
         yield f"withheld {across.suggested}" if across.objections else across.verdict
 
 
@@ -87,4 +98,4 @@ if __name__ == "__main__":
     for name in sys.argv[2:] or CASES:
         count = max(suites // 5, 1) if name in ("undeclared", "advantage") else suites
         tally = Counter(verdicts(CASES[name], count, np.random.default_rng(0)))
-        print(f"{name}, {count} suites: {dict(tally)}", flush=True)
+        print(f"{name}, {tally.total()} suites: {dict(tally)}", flush=True)

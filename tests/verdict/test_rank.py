@@ -201,6 +201,13 @@ def test_latex_marks_the_best_and_keeps_text(tmp_path):
         subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, input=b"")
 
 
+def test_a_wide_table_is_continued_below():
+    table = ranked(suite(2, {f"model{n}": 1 + n / 4 for n in range(7)} | {Q: 1}))
+    lines = [line for line in render(table, "table").splitlines() if line.startswith("mean rank")]
+    assert [len(line.split()) for line in lines] == [6, 6] and lines[1].endswith("*")
+    assert render(table, "markdown").count("| mean rank") == 1
+
+
 def test_a_bar_joins_only_models_of_which_no_two_differ():
     def bars(*apart):
         return alike_runs(list("abcd"), set(map(frozenset, apart)))

@@ -78,8 +78,9 @@ def _by_data_set(warnings: list[tuple[Record, str, str]]) -> Iterator[str]:
     """A few of each kind, so that a common kind cannot crowd out a rare one."""
     for kind in grouped(warnings, lambda each: each[1]).values():
         names: dict[str, list[str]] = {}
-        for run, _, text in kind:
-            names.setdefault(text, []).append(run.meaning.data_name)
+        for name, own in grouped(kind, lambda each: each[0].meaning.data_name).items():
+            text = Counter(text for *_, text in own).most_common(1)[0][0]  # splits differ a little
+            names.setdefault(text, []).append(name)
         texts = list(names)
         yield from (f"{some(names[text])}: {text}" for text in texts[:OF_A_KIND])
         if rest := [name for text in texts[OF_A_KIND:] for name in names[text]]:

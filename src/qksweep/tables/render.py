@@ -1,12 +1,14 @@
 """Write a table as text, Markdown, CSV, JSON or LaTeX. Users' text stays text in each."""
 
 import json
+import math
 import re
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
@@ -25,7 +27,7 @@ _LATEX = {
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"},
 }
 _SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{% \usepackage{graphicx}"
-LATEX_ROWS = 40
+GRID_MODELS, LATEX_ROWS = 5, 40
 _SHORT = ("offdiag_", "kernel_", "scale", "C", "chosen_C", "model.")
 
 
@@ -37,7 +39,23 @@ class Block:
     header: list[str]
     cells: list[list[str]]
     sources: list[str]  # one line of provenance for each row
+    is_grid: bool = False
     best: set[tuple[int, int]] = field(default_factory=set)  # the row and column of marked cells
+
+    def parts(self) -> Iterator["Block"]:
+        """A grid of many models is cut into narrower ones, so that each fits across a page."""
+        if not self.is_grid:
+            yield self
+            return
+        lead = 2 if self.header[1:2] == ["metric"] else 1
+        models = range(lead, len(self.header))
+        count = math.ceil(len(models) / GRID_MODELS)
+        for number, own in enumerate(np.array_split(models, count)):
+            kept = [*range(lead), *own]
+            header, *cells = [[row[i] for i in kept] for row in (self.header, *self.cells)]
+            best = {(row, kept.index(column)) for row, column in self.best if column in kept}
+            title = f"{self.title} (continued)" if number else self.title
+            yield replace(self, title=title, header=header, cells=cells, best=best)
 
     def written(self, text: Callable[[str], str], marking: str) -> list[list[str]]:
         """The header and the rows, each cell as `text` writes it, and the best put in `marking`."""
@@ -60,7 +78,10 @@ def render(frame: pd.DataFrame, format: str) -> str:
         "markdown": (_markdown, _markdown_text),
         "latex": (_latex, lambda text: rf"\par\noindent{{\footnotesize {_latex_text(text)}}}"),
     }[format]
-    return "\n\n".join([*map(write, blocks(frame)), *map(note, frame.attrs["notes"])])
+    shown = list(blocks(frame))
+    if format != "markdown":  # which can scroll
+        shown = [part for block in shown for part in block.parts()]
+    return "\n\n".join([*map(write, shown), *map(note, frame.attrs["notes"])])
 
 
 def blocks(frame: pd.DataFrame) -> Iterator[Block]:
@@ -89,7 +110,7 @@ def _grid(title: str, rows: list[Row]) -> Block:
     by_side = sorted(rows, key=lambda row: (row["side"] != "quantum", row["label"]))
     labels = list(dict.fromkeys(row["label"] for row in by_side))
     mixed = len({row["metric"] for row in rows} - {None}) > 1
-    block = Block(title, ["data set", *(["metric"] if mixed else []), *labels], [], [])
+    block = Block(title, ["data set", *(["metric"] if mixed else []), *labels], [], [], True)
     for number, (name, own) in enumerate(grouped(rows, lambda row: row["data_set"]).items()):
         cells = ["mean rank" if name is None else name] + [""] * (len(block.header) - 1)
         if mixed:
@@ -205,16 +226,16 @@ def _latex(block: Block) -> str:
     ]
     for number, source in enumerate(block.sources[: len(rows)]):
         rows[number] += f" % {source}"
-    page = LATEX_ROWS if block.best else len(rows)
+    page = LATEX_ROWS if block.is_grid else len(rows)
     tables = []
     for first in range(0, len(rows), page):
         lines = [rf"\begin{{tabular}}{{{'l' * len(block.header)}}}"]
         lines += [r"\hline", header, r"\hline", *rows[first : first + page], r"\hline"]
         lines.append(r"\end{tabular}")
-        if block.best:
+        if block.is_grid:
             lines = [_SHRINK, *lines[:-1], lines[-1] + "}"]
         if block.title:
-            continued = " (continued)" if first else ""
+            continued = f", from row {first + 1}" if first else ""
             lines.insert(0, rf"\caption{{{_latex_text(block.title)}{continued}}}")
         tables += [r"\begin{table}[ht]", r"\centering\small", *lines, r"\end{table}"]
     return "\n".join(tables)

@@ -89,8 +89,8 @@ def rank_table(suite: Suite) -> pd.DataFrame:
 
 
 def _score_rows(suite: Suite) -> Iterator[Row]:
-    metrics = sorted({case.board.metric for case in suite.cases})
-    what = f"Test {' or '.join(metrics)} with 95% intervals"
+    metric, *others = {case.board.metric for case in suite.cases}
+    what = f"Test {'scores' if others else metric} with 95% intervals"
     shared = {"group": f"{what} on {extent(suite.cases)}. The best of each row is marked"}
     labels, ranked = suite.ranked
     for case in suite.cases:

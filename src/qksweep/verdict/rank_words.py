@@ -79,8 +79,12 @@ def remarks_on(suite: Suite, across: Across | None) -> Iterator[str]:
     if unranked := unranked + [case.name for case in suite.cases if case not in cases]:
         yield f"Left out of the mean ranks, as the table has gaps there: {some(unranked)}."
     if suite.apart:
-        names = some(each.example.name for field in suite.apart for each in field.everyone)
-        yield f"Not ranked, as they are trial runs or have other rows and features: {names}."
+        names = some(
+            f"{each.label} with {each.example.params.get('features', 'all')} features"
+            for field in suite.apart
+            for each in field.everyone
+        )
+        yield f"Not ranked, as they are trial runs or have no quantum model on their rows: {names}."
     yield from _about_choices(suite.cases)
     if across:
         refused = grouped(suite.refused, lambda each: each[2])

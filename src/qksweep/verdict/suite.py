@@ -79,14 +79,15 @@ class Suite:
         names = _names_of(kept)
         self.refused = [(names[field], field, reasons[field]) for field in kept if reasons[field]]
 
-        labels = labels_of(list({_model(each): 0 for field in kept for each in field.everyone}))
+        labels = _labels_of(kept)
         related = families_of([[each.example for each in f.everyone] for f in kept], families)
         self.cases: list[Case] = []
         for field, family in zip(kept, related, strict=True):
             if entrants := field.entrants or _on_shared_splits(field):
                 contest = None if reasons[field] else Contest(study, field, margin, 1)
                 board = contest.board if contest else Scoreboard(study, entrants)
-                by_label = {labels[_model(each)]: each for each in entrants}
+                own = {each.label: labels[each] for each in field.everyone}
+                by_label = {own[each.label]: each for each in entrants}
                 self.cases.append(Case(names[field], family, by_label, board, contest))
         self.cases.sort(key=lambda case: (natural(case.family), natural(case.name)))
 
@@ -177,8 +178,16 @@ def _on_shared_splits(field: Field) -> list[Entrant]:
     return [each.on(sorted(shared)) for each in field.everyone] if shared else []
 
 
-def _model(entrant: Entrant) -> ModelKey:
-    return tuple(item for item in entrant.tunings[0].model if item[0] not in ("inputs", *SIZES))
+def _labels_of(fields: Sequence[Field]) -> dict[Entrant, str]:
+    """A model is the same on every data set, whatever sizes and metric it has there."""
+    keys: dict[Entrant, ModelKey] = {}
+    for field in fields:
+        metrics = {each.example.params.get("choose_on") for each in field.everyone}
+        of_data = ("inputs", *SIZES, *(["choose_on"] if len(metrics) == 1 else []))
+        for each in field.everyone:
+            keys[each] = tuple(item for item in each.tunings[0].model if item[0] not in of_data)
+    labels = labels_of(list(dict.fromkeys(keys.values())))
+    return {entrant: labels[key] for entrant, key in keys.items()}
 
 
 def _names_of(fields: Sequence[Field]) -> dict[Field, str]:

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from qksweep.content import grouped
 from qksweep.report.figures.style import COLOURS, GREY, Drawn, grid, legend_below
 from qksweep.stats.paired import ALPHA
+from qksweep.stats.ranks import fewest_to_show
 from qksweep.tasks import METRICS
 from qksweep.verdict.across import pairwise
 from qksweep.verdict.rank_words import extent
@@ -23,7 +24,8 @@ def critical_difference(suite: Suite) -> Drawn:
     if len(ranks) < 2:
         return None
     labels, places = list(ranks), list(ranks.values())
-    apart = {frozenset((t.first, t.second)) for t in pairwise(suite) if t.p_holm <= ALPHA}
+    tests = pairwise(suite)
+    apart = {frozenset((each.first, each.second)) for each in tests if each.p_holm <= ALPHA}
     bars = alike_runs(labels, apart)
     half, top = (len(labels) + 1) // 2, 0.6 + 0.35 * len(bars)
 
@@ -51,9 +53,14 @@ def critical_difference(suite: Suite) -> Drawn:
     axes.set_title(f"Mean rank on {extent(suite.ranked[1])}")
     axes.spines["top"].set_visible(True)
     axes.spines[["left", "bottom"]].set_visible(False)
+    needed = fewest_to_show(len(tests))
+    too_few = (
+        f": any difference takes {needed} families" if len(tests[0].observations) < needed else ""
+    )
     return figure, (
         "Rank 1 is the best, and quantum models are blue. A bar joins models of which no two are "
-        "shown to differ, by Holm-corrected tests of all pairs. That does not show them equal."
+        "shown to differ, by Holm-corrected tests of all pairs. That does not show them "
+        f"equal{too_few}."
     )
 
 
