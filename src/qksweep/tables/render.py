@@ -6,6 +6,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -76,7 +77,10 @@ def render(frame: pd.DataFrame, format: str) -> str:
     write, note = {
         "table": (_plain, _wrapped),
         "markdown": (_markdown, _markdown_text),
-        "latex": (_latex, lambda text: rf"\par\noindent{{\footnotesize {_latex_text(text)}}}"),
+        "latex": (
+            partial(_latex, shrunk="grid" in frame.attrs),
+            lambda text: rf"\par\noindent{{\footnotesize {_latex_text(text)}}}",
+        ),
     }[format]
     shown = list(blocks(frame))
     if format != "markdown":  # which can scroll
@@ -219,8 +223,8 @@ def _latex_text(text: str) -> str:
     )
 
 
-def _latex(block: Block) -> str:
-    """A grid is cut into pages and shrunk to the width of the text, which needs graphicx."""
+def _latex(block: Block, shrunk: bool) -> str:
+    """A grid is cut into pages. To be `shrunk` to the width of the text, a table needs graphicx."""
     header, *rows = [
         " & ".join(row) + r" \\" for row in block.written(_latex_cell, r"\textbf{{{}}}")
     ]
@@ -232,7 +236,7 @@ def _latex(block: Block) -> str:
         lines = [rf"\begin{{tabular}}{{{'l' * len(block.header)}}}"]
         lines += [r"\hline", header, r"\hline", *rows[first : first + page], r"\hline"]
         lines.append(r"\end{tabular}")
-        if block.is_grid:
+        if shrunk:
             lines = [_SHRINK, *lines[:-1], lines[-1] + "}"]
         if block.title:
             continued = f", from row {first + 1}" if first else ""
