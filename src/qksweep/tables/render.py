@@ -74,14 +74,15 @@ def render(frame: pd.DataFrame, format: str) -> str:
         return str(
             pd.DataFrame(safe, dtype=object).to_csv(index=False, lineterminator="\n")
         ).rstrip("\n")
-    write, note = {
+    writers: dict[str, tuple[Callable[[Block], str], Callable[[str], str]]] = {
         "table": (_plain, _wrapped),
         "markdown": (_markdown, _markdown_text),
         "latex": (
             partial(_latex, shrunk="grid" in frame.attrs),
             lambda text: rf"\par\noindent{{\footnotesize {_latex_text(text)}}}",
         ),
-    }[format]
+    }
+    write, note = writers[format]
     shown = list(blocks(frame))
     if format != "markdown":  # which can scroll
         shown = [part for block in shown for part in block.parts()]
