@@ -26,6 +26,7 @@ def openml(
     name: str | None = None,
     family: str | None = None,
     task: TaskName | None = None,
+    classes: list[Label] | None = None,
     positive: Label | None = None,
     keep: Columns = None,
     drop: Columns = None,
@@ -49,8 +50,9 @@ def openml(
     codes = [*_coded_columns(frame), *(each for each in named if each is not None)]
     rows = {"group": group, "time": time, "split": split}
     columns = {"keep": keep, "drop": drop, "include": include, "categorical": codes}
-    labels = {"task": task, "positive": positive, "name": name or details["name"], "family": family}
-    data = from_frame(frame, target, **rows, **columns, **labels)  # type: ignore[arg-type]
+    labels = {"task": task, "classes": classes, "positive": positive}
+    names = {"name": name or details["name"], "family": family}
+    data = from_frame(frame, target, **rows, **columns, **labels, **names)  # type: ignore[arg-type]
     data.notes |= {"openml": " ".join(remarks)} if remarks else {}
     return data
 
