@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from support import QKSWEEP, ROOT, SMALL, ask, refusal, rows, run
 
+import qksweep
 from qksweep import QuantumSVC
 
 DOCS = (ROOT / "docs" / "extending.md").read_text()
@@ -118,6 +119,9 @@ def test_a_plugin_keeps_its_own_defaults(write):
     assert (tree["model.depth"], boosting["model.depth"]) == (10, 3)
     assert tree["train_roc_auc"] > 0.99
     assert (ada["model.learning_rate"], mlp["model.learning_rate"]) == (1, "constant")
+    # The user's mlp.yaml comes before the built-in one, through both doors.
+    assert qksweep.sweep("icu", model="mlp", config_dir="parts")["run_id"].item() == mlp["run_id"]
+    assert not list(Path().glob(".qksweep-*"))
 
 
 def test_no_run_can_affect_another(write):

@@ -1,5 +1,6 @@
 """`qksweep`: plain Hydra, with its errors cut down to one line."""
 
+import argparse
 import os
 import secrets
 from collections.abc import Iterator
@@ -12,8 +13,8 @@ from omegaconf import DictConfig
 from qksweep.cli.console import command, exit_on_bad_input
 from qksweep.config.compose import register_resolvers
 from qksweep.config.errors import as_input_errors
+from qksweep.config.folders import built_in_configs
 from qksweep.errors import InputError
-from qksweep.spec.paths import CONF
 
 
 @command
@@ -23,15 +24,23 @@ def main() -> None:
     register_resolvers()
     sweep = secrets.token_hex(8)  # one for the command, however many jobs a sweeper makes of it
 
-    @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
     def run(config: DictConfig) -> Any:
         from qksweep.cli.launch import run_one
 
         with _explained():  # here already, or Hydra would add a line of its own
             return run_one(config, sweep)
 
-    with _explained():
-        run()
+    with _explained(), built_in_configs(_config_dirs()) as folder:
+        hydra.main(config_path=str(folder), config_name="config", version_base="1.3")(run)()
+
+
+def _config_dirs() -> list[str]:
+    """Hydra reads the same option later, and reports any fault in it."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--config-dir", "-cd", nargs="?")
+    parser.add_argument("--cfg", "-c", nargs="?")  # or -c would pass for the start of -cd
+    folder = parser.parse_known_args()[0].config_dir
+    return [folder] if folder else []
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from qiskit.circuit import QuantumCircuit
 
 from qksweep.config.compose import Composer, register_resolvers
 from qksweep.config.errors import as_input_errors
+from qksweep.config.folders import built_in_configs
 from qksweep.config.grid import expand
 from qksweep.config.specs import SweepReader, unused_settings
 from qksweep.data import Dataset
@@ -26,7 +27,6 @@ from qksweep.engine.outcome import Listener
 from qksweep.errors import InputError
 from qksweep.maps.weights import count_features
 from qksweep.spec.component import Given, is_plain
-from qksweep.spec.paths import CONF
 from qksweep.spec.run import RunSpec
 from qksweep.spec.settings import GROUPS
 from qksweep.spec.text import key_of, override, python_call
@@ -71,7 +71,11 @@ class Call:
         return python_call(shown, self.config_dirs, groups)
 
     def specs(self, listener: Listener) -> list[RunSpec]:
-        with _config_loader() as loader, as_input_errors():
+        with (
+            built_in_configs(self.config_dirs) as folder,
+            _config_loader(folder) as loader,
+            as_input_errors(),
+        ):
             master = loader.load_configuration("config", self._fixed(), RunMode.MULTIRUN)
             sweeper: Any = OmegaConf.to_container(master.hydra.sweeper, resolve=True)
             grids = [sweeper["params"] or {}, *(sweeper["grids"] or ())]
@@ -183,12 +187,12 @@ def _plain(value: Any) -> Any:
 
 
 @contextmanager
-def _config_loader() -> Iterator[Any]:
+def _config_loader(folder: Path) -> Iterator[Any]:
     """The caller may be inside a Hydra application of their own, which must stay as it is."""
     register_resolvers()
     theirs, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
     try:
-        with initialize_config_dir(str(CONF), job_name="qksweep", version_base="1.3"):
+        with initialize_config_dir(str(folder), job_name="qksweep", version_base="1.3"):
             yield GlobalHydra.instance().config_loader()
     finally:
         GlobalHydra.instance().hydra = theirs
