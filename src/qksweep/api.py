@@ -11,7 +11,7 @@ from qksweep.engine.outcome import Outcome
 from qksweep.progress import Bars
 from qksweep.tables.notes import about_runs
 from qksweep.tables.runs import runs_table
-from qksweep.tracking.record import Record
+from qksweep.tracking.record import PLANNED, Record
 
 
 def sweep(
@@ -44,9 +44,14 @@ def sweep(
         outcomes = engine.sweep(specs)
         records = _whole_records(engine, outcomes)
         table = runs_table(records)
-        table.attrs["notes"] = list(about_runs([r for r in records if r.status == "FINISHED"]))
-        for note in table.attrs["notes"]:
+        finished = [run for run in records if run.status == "FINISHED"]
+        notes = list(about_runs(finished))
+        for note in notes:
             listener.note(note)
+        planned = (
+            f"{r.meaning.data_name}: {r.tags[PLANNED]}" for r in finished if PLANNED in r.tags
+        )
+        table.attrs["notes"] = [*dict.fromkeys(planned), *notes]  # planning has printed its own
     _warn_of(outcomes)
     return table
 

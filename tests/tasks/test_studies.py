@@ -54,7 +54,9 @@ def test_tables_choose_the_lowest_error():
     assert table.loc[~table["chosen"], ["test_rmse", "test_r2"]].isna().all(axis=None)
     (row,) = rows("seeds", "--metric=mae")
     assert row["test_mae_ci_high"] > row["test_mae"] > 30
-    assert "Choose from: r2, rmse, mae" in refusal(ask, "ablation", "--metric=f1")
+    assert "Choose from: r2, rmse, mae. Or, in a mixed study, filter by task=binary" in refusal(
+        ask, "ablation", "--metric=f1"
+    )
 
 
 def test_every_query_serves_a_study_of_mixed_tasks():

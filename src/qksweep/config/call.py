@@ -53,6 +53,10 @@ class Call:
         settings |= {"data": _named_sets(settings["data"])} if "data" in settings else {}
         named = {_dotted(key): value for key, value in settings.items()}
         self.axes = {key: _values(key, value) for key, value in named.items()}
+        if "data.name" in self.axes and any(
+            isinstance(x, _Named) for x in self.axes.get("data", ())
+        ):
+            raise InputError("data__name cannot name several tables. Pass a dictionary as data.")
         maps = self.axes.get("map", [])
         names = self.axes.get("map.weights", [None])[0]
         widths = {count_features(each, names) for each in maps if isinstance(each, QuantumCircuit)}

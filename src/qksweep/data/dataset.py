@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from qksweep.content import digest
-from qksweep.data.labels import labels_from_array
+from qksweep.data.labels import FEW_VALUES, labels_from_array
 from qksweep.errors import InputError
 from qksweep.tasks import Task, task_named
 
 if TYPE_CHECKING:
     from qksweep.data.new_rows import Origin
+
+MARKS = 8
 
 
 @dataclass(eq=False)
@@ -90,6 +92,20 @@ class Dataset:
         if self.validation is not None:  # only then, so that stored hashes stay valid
             extras.append(self.validation)
         return digest(list(self.columns), *self.columns.values(), self.y, *extras)
+
+    @cached_property
+    def marks(self) -> list[str]:
+        """A few hashes, of which two tables of the same rows share some, whatever their labels,
+        their splits and the order of their rows and columns.
+
+        Each is of a whole column of measurements, or of all columns, and so gives no value away.
+        """
+        sums, measured = [], []
+        for column in self.columns.values():
+            sums.append(int(pd.util.hash_array(column, categorize=False).sum()))
+            if not is_categorical(column) and len(np.unique(column[:2000])) > FEW_VALUES:
+                measured.append(digest(sums[-1]))
+        return [mark[:12] for mark in (digest(sorted(sums)), *sorted(measured)[:MARKS])]
 
     @cached_property
     def row_hashes(self) -> np.ndarray:

@@ -16,6 +16,10 @@ from qksweep.data.header import HEAD_ROWS, Row, column_names, find, first_data_r
 from qksweep.data.source import Layout, Source, Table, skipped_note
 from qksweep.errors import InputError
 
+# Arrow's threads abort a process that exits while they still hold a Python object, as one does
+# right after refusing a small file. Such a file gains nothing from them anyway.
+THREADED_BYTES = 2**23
+
 
 def read_delimited(source: Source, layout: Layout) -> Table:
     with source.text(layout.encoding) as file:
@@ -80,7 +84,10 @@ class _Body:
             return csv.read_csv(
                 self.source.binary(),
                 csv.ReadOptions(
-                    skip_rows=self.skip, column_names=self.names, encoding=self.encoding
+                    skip_rows=self.skip,
+                    column_names=self.names,
+                    encoding=self.encoding,
+                    use_threads=self.source.size > THREADED_BYTES,
                 ),
                 csv.ParseOptions(
                     delimiter=self.separator,

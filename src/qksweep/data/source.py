@@ -71,6 +71,10 @@ class Source:
     suffix: str
     content: bytes | None = None
 
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size if self.content is None else len(self.content)
+
     def binary(self) -> Any:
         """What pandas and Arrow can read."""
         return self.path if self.content is None else io.BytesIO(self.content)

@@ -16,7 +16,7 @@ from qksweep.errors import InputError, ResultsPending
 from qksweep.resources import threads
 from qksweep.spec.run import RunSpec
 from qksweep.tracking.location import store_exists
-from qksweep.tracking.record import LONGEST_TAG, PLANNED, Record, StoredPlan
+from qksweep.tracking.record import FAMILY, LONGEST_TAG, PLANNED, Record, StoredPlan
 from qksweep.tracking.store import PLANS, Store
 from qksweep.tracking.writer import Writer
 
@@ -107,6 +107,8 @@ class Engine:
 
     def _begin(self, plan: Plan) -> list[str]:
         """Store the plan before any work, so that queries know what an interruption has cost."""
+        for run_id, family in plan.families.items():
+            self.store.tag(run_id, FAMILY, family[:LONGEST_TAG])
         handles = []
         for study, runs in grouped(plan.runs, lambda run: run.params["study"]).items():
             self.store.close_abandoned(study, {run.meaning.identity for run in runs})

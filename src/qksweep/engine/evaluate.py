@@ -164,6 +164,7 @@ def _result_tags(run: Run, splits: Splits, warnings: dict[str, str]) -> dict[str
     tags = {f"{name}_hash": digest(data.hash, getattr(splits, name).rows) for name in SPLITS}
     tags |= {"data_rows": str(len(data)), "synthetic": str(data.synthetic).lower()}
     tags["validation"] = "holdout" if len(splits.val.y) else "inner folds"
+    tags[formats.MARKS] = " ".join(data.marks)
     if data.family:
         tags[formats.FAMILY] = data.family[: formats.LONGEST_TAG]
     if run.settings.inputs == "matched":

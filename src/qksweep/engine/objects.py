@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Collection
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import pandas as pd
 from qiskit.circuit import QuantumCircuit
@@ -60,15 +60,25 @@ def _data(source: Any) -> Given:
         return Given("dataset", lambda: source, source)
     if isinstance(source, pd.DataFrame):
         return _table(source, partial(from_frame, source))
-    if isinstance(source, tuple) and len(source) == 2:
-        X, y = pd.DataFrame(source[0]), pd.DataFrame(source[1])
-        if y.shape != (len(X), 1):
-            raise InputError(f"X has {len(X)} rows, so y needs as many labels, not {y.shape}.")
-        frame = X.assign(**{_LABEL: y.iloc[:, 0].to_numpy()})
-        return _table(source, partial(from_frame, frame, _LABEL))
-    raise InputError(
-        f"data must be a DataFrame, (X, y), a Dataset or a name, not {type(source).__name__}."
-    )
+    try:
+        return _table(source, partial(from_frame, _joined(source), _LABEL))
+    except InputError as error:
+        return Given("table", partial(_refuse, error), source)
+
+
+def _joined(source: Any) -> pd.DataFrame:
+    if not (isinstance(source, tuple) and len(source) == 2):
+        kind = type(source).__name__
+        raise InputError(f"data must be a DataFrame, (X, y), a Dataset or a name, not {kind}.")
+    X, y = pd.DataFrame(source[0]), pd.DataFrame(source[1])
+    if y.shape != (len(X), 1):
+        raise InputError(f"X has {len(X)} rows, so y needs as many labels, not {y.shape}.")
+    return X.assign(**{_LABEL: y.iloc[:, 0].to_numpy()})
+
+
+def _refuse(error: InputError, target: Any = None, name: str | None = None) -> NoReturn:
+    """When it is loaded, so that it is named along with any other bad data set."""
+    raise error
 
 
 def _table(source: Any, read: partial) -> Given:

@@ -13,7 +13,7 @@ from qksweep.engine.outcome import Failure, Listener, Outcome
 from qksweep.engine.run import Run
 from qksweep.errors import InputError, InputErrors, StoreError
 from qksweep.spec.run import RunSpec
-from qksweep.tracking.record import Record
+from qksweep.tracking.record import FAMILY, Record
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Plan:
     runs: list[Record] = field(default_factory=list)  # all that the sweep is to have, as yet empty
     finished: list[Outcome] = field(default_factory=list)
     todo: list[Job] = field(default_factory=list)
+    families: dict[str, str] = field(default_factory=dict)  # new ones, by a finished run's id
 
 
 def make_plan(
@@ -135,8 +136,11 @@ class _Planner:
         twin = earlier.by_identity.get(blank.meaning.identity)
         if twin and not run.settings.rerun:
             self.plan.finished.append(twin)
-            for renamed in _renamings(twin.record, blank):
+            if (kept := twin.record.meaning.data_name) != name:  # data counts by its content
+                renamed = f"Its finished runs keep the name {kept}, unless rerun=true."
                 self._about_data[renamed].add(name)
+            if run.data.family not in ("", twin.record.tags.get(FAMILY)):
+                self.plan.families[twin.record.run_id] = run.data.family
             return
         if not failure:
             checked, failure = _attempt(run.check)
@@ -162,14 +166,6 @@ class _Planner:
         del self._changes[""]
         for change, count in self._changes.most_common(10):
             yield f"Repeating {count} that finished before, because {change}."
-
-
-def _renamings(stored: Record, wanted: Record) -> Iterator[str]:
-    """Data counts by its content, so a new name or family alone makes no new run."""
-    if stored.meaning.data_name != wanted.meaning.data_name:
-        yield f"Its finished runs keep the name {stored.meaning.data_name}, unless rerun=true."
-    if wanted.params.get("data.family") not in (None, stored.params.get("data.family")):
-        yield "Its finished runs keep their family, unless rerun=true. rank also takes --family."
 
 
 class _Earlier:

@@ -60,9 +60,14 @@ def python_call(
 ) -> str:
     """Objects of the `given` groups appear as bare names, which stand for the user's own."""
     arguments = []
+    sweep = dict(sweep)
+    names = [name for name in sweep.pop("data.name", ()) if name] if "data" in given else []
+    tables = "{" + ", ".join(f"{name!r}: {_variable(name)}" for name in names) + "}"
     for key, values in sweep.items():
-        if key in given:
-            texts = ["data"] if key == "data" else [_variable(name) for name in values]
+        if key == "data" and key in given:
+            texts = [tables if names else "data"]
+        elif key in given:
+            texts = [_variable(name) for name in values]
         else:
             texts = [repr(tuple(v) if isinstance(v, list) else v) for v in values]
         text = texts[0] if len(texts) == 1 else f"[{', '.join(texts)}]"
@@ -73,7 +78,7 @@ def python_call(
 
 def _variable(name: str) -> str:
     """An estimator is named after its class, which must not be taken for the estimator."""
-    return re.sub(r"\W", "_", f"my_{name}" if name[:1].isupper() else name)
+    return re.sub(r"\W", "_", f"my_{name}" if not name[:1].islower() else name)
 
 
 def _hydra_text(value: Any) -> str:

@@ -145,6 +145,8 @@ class _Filter:
 
     def __call__(self, record: Record) -> bool:
         values = self._values([record])
+        if self.key == "features" and formats.PLANNED in record.tags:  # all that a narrow table has
+            return any(type(each) is int and each >= values[0] for each in self.options)
         return self._accepts(values[0]) if values else not self.strict
 
     def require_match(self, records: list[Record]) -> None:

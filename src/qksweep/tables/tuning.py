@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from qksweep.content import digest, grouped
-from qksweep.errors import unknown
+from qksweep.errors import InputError, unknown
 from qksweep.spec.choice import DIGITS, choose, sortable
 from qksweep.spec.text import override, param_text, param_value
 from qksweep.tasks import METRICS, task_named
@@ -100,9 +100,14 @@ def tunings_of(records: list[Record], metric: str | None, tuned: Collection[str]
 def metric_for(records: Sequence[Record], metric: str | None) -> str:
     name = (metric or records[0].meaning.metric).removeprefix("val_")
     task = task_named(records[0].meaning.task)
+    if name in METRICS and name not in task.metrics:
+        other = "regression" if task.has_classes else "binary or task=multiclass"
+        raise InputError(
+            f"{records[0].meaning.data_name} has a {task.name} target, which has no {name}. Choose "
+            f"from: {', '.join(task.metrics)}. Or, in a mixed study, filter by task={other}."
+        )
     if name not in task.metrics:
-        what = f"metric for the {task.name} target of {records[0].meaning.data_name}"
-        raise unknown(f"{what} (choices are always made on validation rows)", metric, task.metrics)
+        raise unknown("metric (choices are always made on validation rows)", metric, task.metrics)
     return name
 
 

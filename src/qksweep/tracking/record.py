@@ -24,6 +24,7 @@ WARNING = "warning."
 PLANNED = f"{WARNING}planned"  # what planning has changed in a run's settings
 INNER_FOLDS = "inner_folds"  # a candidate's score on each, by the metric that its run chose on
 FAMILY = "data_family"
+MARKS = "data_marks"
 
 # MLflow cuts longer values short.
 LONGEST_PARAM = 6000

@@ -83,6 +83,10 @@ class Store:
             client.set_terminated(record.run_id, record.status)
         return record
 
+    def tag(self, run_id: str, key: str, value: str) -> None:
+        with explained(self._uri):
+            self._client.set_tag(run_id, key, value)
+
     def records(
         self, study: str, status: str = "", identity: str = "", deleted_too: bool = False
     ) -> Iterator[Record]:

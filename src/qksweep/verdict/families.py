@@ -1,18 +1,19 @@
 """Which data sets are related, and so count as one observation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from qksweep.content import some
 from qksweep.errors import InputError
-from qksweep.tracking.record import FAMILY, Record
+from qksweep.tracking.record import FAMILY, MARKS, Record
 
 Families = Sequence[str | Sequence[str]]  # each as names or wildcards: "a*,b" or ["a*", "b"]
 
 
 def families_of(sets: Sequence[Sequence[Record]], asked: Families) -> list[str]:
     """The name of each data set's family, from its runs. What is `asked` can only join more."""
-    patterns = [each.split(",") if isinstance(each, str) else list(each) for each in asked]
+    known = {runs[0].meaning.data_name for runs in sets}
+    patterns = [_patterns(each, known) for each in asked]
     families: list[tuple[set[int], set[tuple]]] = []  # members, and all their links
     for number, runs in enumerate(sets):
         members, links = {number}, {link for run in runs for link in _links(run, patterns)}
@@ -35,11 +36,18 @@ def families_of(sets: Sequence[Sequence[Record]], asked: Families) -> list[str]:
 def require_members(asked: Families, runs: Sequence[Record]) -> None:
     names = sorted({run.meaning.data_name for run in runs})
     for family in asked:
-        for pattern in family.split(",") if isinstance(family, str) else family:
+        for pattern in _patterns(family, names):
             if not any(_matches(name, pattern) for name in names):
                 raise InputError(
                     f"No data set matches the family {pattern!r}. The study has: {some(names)}."
                 )
+
+
+def _patterns(family: str | Sequence[str], names: Collection[str]) -> list[str]:
+    """A comma parts them, unless it is in a data set's name."""
+    if not isinstance(family, str):
+        return list(family)
+    return [family] if family in names else family.split(",")
 
 
 def _links(run: Record, patterns: list[list[str]]) -> Iterator[tuple]:
@@ -52,6 +60,8 @@ def _links(run: Record, patterns: list[list[str]]) -> Iterator[tuple]:
         yield 1, run.tags[FAMILY]
     yield 2, meaning.data_name
     yield 3, meaning.data_hash
+    for mark in run.tags.get(MARKS, "").split():
+        yield 5, mark
     for key in ("data.path", "data.test_path", "data.id"):
         if params.get(key):
             yield 4, str(params[key]), str(params.get("data.sheet"))

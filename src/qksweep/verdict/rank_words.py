@@ -13,8 +13,6 @@ from qksweep.verdict.remedy import Remedy
 from qksweep.verdict.suite import Case, Suite
 from qksweep.verdict.wording import FILL
 
-MOST_REMEDIES = 3
-
 _MEANING = {
     "better": "Across these data sets, the quantum side beats the tuned classical rivals.",
     "worse": "Across these data sets, the quantum side loses to the tuned classical rivals.",
@@ -80,11 +78,15 @@ def remarks_on(suite: Suite, across: Across | None) -> Iterator[str]:
         yield f"Left out of the mean ranks, as the table has gaps there: {some(unranked)}."
     if suite.apart:
         names = some(
-            f"{each.label} with {each.example.params.get('features', 'all')} features"
+            f"{each.label} with {each.example.params.get('features', 'all')} features on "
+            f"{each.example.meaning.data_name}"
             for field in suite.apart
             for each in field.everyone
         )
-        yield f"Not ranked, as they are trial runs or have no quantum model on their rows: {names}."
+        yield (
+            "Not ranked, as they are trial runs, or no quantum model shares their rows, features "
+            f"and protocol: {names}."
+        )
     yield from _about_choices(suite.cases)
     if across:
         refused = grouped(suite.refused, lambda each: each[2])
@@ -119,12 +121,17 @@ def remedy_for(suite: Suite, across: Across | None) -> str | None:
         better = across.suggested == "better"
         step = Remedy.for_better if better else Remedy.for_worse
         wanted |= {suite.contests[case].field: step for case in across.unfair(1 if better else -1)}
-    first = [step(Remedy(study, field)) for field, step in list(wanted.items())[:MOST_REMEDIES]]
-    if not any(first):
-        return None
-    more = len(wanted) - len(first)
-    start = f"{counted(more, 'more data set')} will need the like. " if more else ""
-    return start + FILL + Remedy.joined(list(filter(None, first)))
+    remedies = []
+    for field, step in wanted.items():
+        remedies.append(Remedy(study, field))
+        step(remedies[-1])
+    for case, label in across.absent_rivals if across and across.objections else ():
+        rival = next(each.entrants[label] for each in suite.cases if label in each.entrants)
+        if not rival.users_own:
+            remedies.append(Remedy(study, suite.contests[case].field))
+            remedies[-1].for_rival(rival)
+    commands = Remedy.together(remedies) if remedies else ""
+    return FILL + commands if commands else None
 
 
 def _about_families(cases: list[Case]) -> Iterator[str]:

@@ -61,6 +61,22 @@ class Remedy:
         self._strengthen_rivals()
         return self.for_gaps()
 
+    def for_rival(self, rival: Entrant) -> str:
+        """A rival that has run on another data set, with every setting that it had there."""
+        for run in rival.tunings[0].runs:
+            own = {k: v for k, v in self._settings(run).items() if not _is_of_the_data(k)}
+            self._want(self._quantum[0].example, own)
+        return self._text(())
+
+    @classmethod
+    def together(cls, remedies: list["Remedy"]) -> str:
+        """What all of them want so far, in as few commands as their data sets allow."""
+        whole = cls(remedies[0].study, remedies[0].field)
+        for each in remedies:
+            whole._wanted += each._wanted
+            whole._configs |= each._configs
+        return whole._text(())
+
     def for_worse(self) -> str:
         self._widen(strongest(self._quantum))
         return self.for_gaps()
@@ -133,9 +149,7 @@ class Remedy:
         """`like` with `changes`, on the splits of the runs `on`, or else on all that count."""
         settings = self._settings(like)
         if "model" in changes:
-            kept = ("study", "data", "protocol", "inputs", "choose_on", *SIZES)
-            groups = {key: key.removeprefix("tune.").partition(".")[0] for key in settings}
-            settings = {key: value for key, value in settings.items() if groups[key] in kept}
+            settings = {key: value for key, value in settings.items() if _is_of_the_data(key)}
         for key in changes:
             settings.pop(f"tune.{key}", None)
         for run in on or self._on_every_split:
@@ -180,6 +194,12 @@ class Remedy:
         config = self._config(run)
         given = [g for g in formats.given_groups(config) if settings.get(g) == run.params.get(g)]
         return tuple(config["config_dirs"]), tuple(given)
+
+
+def _is_of_the_data(key: str) -> bool:
+    """Whether all models on one data set share this setting."""
+    group = key.removeprefix("tune.").partition(".")[0]
+    return group in ("study", "data", "protocol", "inputs", "choose_on", *SIZES)
 
 
 def _as_sweeps(runs: list[Settings]) -> Iterator[dict[str, list]]:
