@@ -13,5 +13,5 @@ hydra:
       features: 4,7,10,14
       seeds.model: range(5)
     grids:
-      - {map.steps: 20, scale: '\${divide:\${features},3}'}
+      - {map.steps: 20, scale: '"\${divide:\${features},3}"'}
       - {map.steps: 40, scale: 0.05}

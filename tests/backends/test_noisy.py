@@ -16,6 +16,7 @@ from qksweep.backends.ibm.backend import ibm
 from qksweep.backends.ibm.services import Local
 from qksweep.backends.noisy import circuits
 from qksweep.backends.noisy.backend import Noisy
+from qksweep.maps.weights import compile_map
 from qksweep.simulate import CompiledCircuit, Statevectors, channels, density
 from qksweep.spec.paths import CONF
 
@@ -34,12 +35,14 @@ def aer(device):
 def on_three_qubits(name):
     if name == "heisenberg":
         return CompiledCircuit(feature_map(name, 2, steps=3))
-    return CompiledCircuit(feature_map(name, 3))
+    if name == "covariant":
+        return compile_map(feature_map(name, 5), seed=0)
+    return compile_map(feature_map(name, 3, **({"qubits": 3} if name == "reuploading" else {})), 0)
 
 
 def assert_agrees_with_aer(backend, circuit):
     """Returns the circuit on the device."""
-    train, unseen = 3 * X[:2, : circuit.inputs], 3 * X[2:4, : circuit.inputs]
+    train, unseen = np.split(3 * np.hstack([X, -X])[:4, : circuit.inputs], 2)
     placed = backend.on_device("kernel", circuit)
     pairs = [np.concatenate(pair) for pair in product(unseen, train)]
     expected = aer(placed.device.name).all_zeros(placed.transpiled, pairs).reshape(2, 2)

@@ -159,3 +159,12 @@ def test_long_planning_and_long_runs_show_progress(folder, monkeypatch):
     monkeypatch.setattr("qksweep.progress.HEARTBEAT", 0.001)
     printed = run("-m", "model=random_forest", "seed=1").err
     assert all(word in printed for word in ("Reading", "Checking", "seed=1: still running"))
+
+
+def test_a_grid_can_derive_a_setting_from_a_swept_one(folder):
+    """The evolution time d/3 must follow each run's features, and not the default of 6."""
+    words = ("+experiment=paper_evolution_time", "data=icu", "protocol=standard", "seeds.model=0")
+    listed = run(*words, "features=3,9", "dry_run=true").out
+    assert re.findall(r"scale=(\S+) .*features=(\d)", listed) == [
+        ("1.0", "3"), ("0.05", "3"), ("3.0", "9"), ("0.05", "9")
+    ]  # fmt: skip

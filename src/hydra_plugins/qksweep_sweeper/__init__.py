@@ -8,8 +8,8 @@ from hydra.plugins.sweeper import Sweeper
 class PlanningSweeper(Sweeper):
     """Sweeps `params`, combined with each of `grids`, after checking every run."""
 
-    def __init__(self, params: Any, grids: Any, **for_interpolation: Any) -> None:
-        self.sweeper = {"params": params, "grids": grids}
+    def __init__(self, **settings: Any) -> None:
+        """They are read from the config. These copies would resolve an escaped `${x}` too early."""
 
     def setup(self, *, hydra_context: Any, task_function: Any, config: Any) -> None:
         self.hydra_context, self.config = hydra_context, config
@@ -18,4 +18,4 @@ class PlanningSweeper(Sweeper):
         from qksweep.cli.launch import run_sweep
 
         assert self.hydra_context and self.config
-        return run_sweep(self.hydra_context, self.config, self.sweeper, arguments)
+        return run_sweep(self.hydra_context, self.config, arguments)

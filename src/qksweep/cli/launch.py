@@ -34,14 +34,13 @@ LOCAL_BATCH = 200  # a launcher keeps each job's config until its batch ends
 CLUSTER_BATCH = 1000  # the largest job array that Slurm allows by default
 
 
-def run_sweep(
-    context: HydraContext, master: DictConfig, sweeper: dict[str, Any], arguments: list[str]
-) -> list[Outcome]:
+def run_sweep(context: HydraContext, master: DictConfig, arguments: list[str]) -> list[Outcome]:
     _refuse_hydra_secrets(master.hydra)
     engine = Engine(_command_line(), Terminal())
     folder = Path(master.hydra.sweep.dir).resolve()
     composer: Any = Composer(context.config_loader)
     reader = SweepReader(composer, master, config_dirs_of(master.hydra), given={})
+    sweeper: Any = OmegaConf.to_container(master.hydra.sweeper, resolve=True)
     specs = reader.specs(expand(composer, sweeper, arguments), engine.listener)
 
     def launch(jobs: list[Job]) -> Iterator[Outcome]:
