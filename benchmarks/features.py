@@ -8,7 +8,6 @@ notebook. Each query reads the study of the sweep above it.
 
 import contextlib
 import io
-import os
 import shutil
 import sys
 import tempfile
@@ -103,7 +102,6 @@ def seconds_of(step, root, name):
 
 
 def main(scratch):
-    os.environ["TQDM_DISABLE"] = "1"
     with contextlib.chdir(scratch):
         qksweep.sweep("icu", model=["qsvm", "logreg"])  # loads the libraries
     create_database(scratch / "empty.db")

@@ -162,12 +162,14 @@ def test_a_nested_run_equals_a_grid_search(data, choose_on, scoring):
     assert record.metrics[f"test_{metric}"] == pytest.approx(expected, rel=1e-4)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(12))
 def test_the_regression_solver_agrees_with_libsvm_along_the_path(seed):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(40, 3))
     X[:4] = X[4:8]  # copies, with other targets
     y = 10.0 ** (seed - 4) * (np.sin(2 * X[:, 0]) + 0.3 * rng.normal(size=40) + 50)
+    if seed > 7:
+        y = y * (y > np.quantile(y, 0.8))  # mostly zeros
     K, epsilon = reference.pairwise.rbf_kernel(X, gamma=10 ** rng.uniform(-2, 1)), seed % 3 / 10
     ours = solve_regression(K, y, C_GRID[:14], epsilon).scores(K)
     for C, found in list(zip(C_GRID, ours, strict=False))[1::3]:

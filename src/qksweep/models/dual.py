@@ -28,6 +28,7 @@ class Dual(NamedTuple):
     beta: np.ndarray
     values: np.ndarray  # (K - shift)β; a row's residual is its target less this
     level: float  # taken from every target
+    epsilon: float  # the error that a regression forgives. Below 0 for classes
 
 
 def cold_start(
@@ -44,7 +45,7 @@ def cold_start(
     cost = len(signs) / (2 * counts) if balanced else np.ones(len(signs))
     low, high = np.minimum(C * cost * signs, 0.0), np.maximum(C * cost * signs, 0.0)
     beta, values = np.zeros((2, len(signs)))
-    return Dual(K, shift, noise, signs - level, cost, low, high, beta, values, level)
+    return Dual(K, shift, noise, signs - level, cost, low, high, beta, values, level, -1.0)
 
 
 def regression_start(
@@ -52,12 +53,13 @@ def regression_start(
 ) -> Dual:
     """The same problem for a regression that forgives errors up to `epsilon`.
 
-    Each row appears twice: to pull the fit up to y - ε, and to pull it down to y + ε.
+    A row either pulls the fit up to y - ε, with β ≥ 0, or down to y + ε. `turn_rows` finds which.
     """
-    target, signs = np.concatenate([y - epsilon, y + epsilon]), np.repeat([1.0, -1.0], len(y))
+    signs = np.where(y > np.median(y), 1.0, -1.0)
     low, high = np.minimum(C * signs, 0.0), np.maximum(C * signs, 0.0)
-    beta, values = np.zeros((2, len(signs)))
-    return Dual(np.tile(K, (2, 2)), shift, noise, target, abs(signs), low, high, beta, values, 0.0)
+    beta, values = np.zeros((2, len(y)))
+    target = y - epsilon * signs
+    return Dual(K, shift, noise, target, abs(signs), low, high, beta, values, 0.0, float(epsilon))
 
 
 @njit(cache=True, nogil=True)
@@ -119,6 +121,12 @@ def allowed_gap(dual: Dual) -> float:
     return float(max(TOLERANCE * min(np.std(dual.values), 1.0), 2 * rounding_error(dual)))
 
 
+@njit(forceinline=True)
+def _miss(dual: Dual, row: int) -> float:
+    """A regression's target less the fit, without the offset."""
+    return float(residual(dual, row) + (dual.epsilon if dual.high[row] > 0 else -dual.epsilon))
+
+
 @njit(cache=True, nogil=True)
 def _offset(dual: Dual) -> float:
     """The middle of the range of best offsets, against the targets.
@@ -133,7 +141,21 @@ def _offset(dual: Dual) -> float:
             least = max(least, residual(dual, t))
         if dual.beta[t] > dual.low[t] + slack:
             most = min(most, residual(dual, t))
+        if dual.epsilon >= 0 and abs(dual.beta[t]) <= slack:  # it could pull either way
+            least = max(least, _miss(dual, t) - dual.epsilon)
+            most = min(most, _miss(dual, t) + dual.epsilon)
     return (least + most) / 2
+
+
+@njit(cache=True, nogil=True)
+def turn_rows(dual: Dual) -> None:
+    """Let each row of a regression whose β is 0 pull the way that the fit now misses it."""
+    offset = _offset(dual)
+    for t in range(len(dual.beta)):
+        sign = 1.0 if dual.high[t] > 0 else -1.0
+        if dual.beta[t] == 0 and sign * (_miss(dual, t) - offset) < 0:
+            dual.target[t] += 2 * sign * dual.epsilon
+            dual.low[t], dual.high[t] = -dual.high[t], -dual.low[t]
 
 
 @njit(cache=True, nogil=True)

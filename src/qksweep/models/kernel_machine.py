@@ -19,6 +19,8 @@ from qksweep.spec.settings import Penalty
 from qksweep.stats.kernels import diagnose, summarise
 from qksweep.tasks import BINARY, Task
 
+KERNEL_COPIES = 5  # of the training kernel, at the peak of the C search and the diagnostics
+
 
 class KernelMachine(Model):
     """A subclass gives the kernel (`_fit_kernel`) and the problem (`_labels` and `_solve`)."""
@@ -32,8 +34,6 @@ class KernelMachine(Model):
     C_: float
     solution_: Solution | Pairs
     support_: np.ndarray
-
-    _kernel_copies = 5  # of the training kernel, at the peak of the C search and the diagnostics
 
     def _fit_kernel(self, X: np.ndarray) -> FittedKernel:
         raise NotImplementedError
@@ -52,7 +52,7 @@ class KernelMachine(Model):
         raise NotImplementedError
 
     def check(self, train: np.ndarray, unseen: int) -> None:
-        needed = 8 * len(train) * (self._kernel_copies * len(train) + unseen)
+        needed = 8 * len(train) * (KERNEL_COPIES * len(train) + unseen)
         remedy = "Use inputs=matched with fewer train_rows."
         require_memory(f"An SVM on {len(train)} rows", needed, memory_budget(None), remedy)
 

@@ -24,14 +24,11 @@ class KernelSVR(RegressorMixin, KernelMachine):
 
     epsilon: float
 
-    _kernel_copies = 13  # the dual holds each row twice
-
     def _classifier(self) -> KernelMachine:
         """The model whose kernel this one uses."""
         raise NotImplementedError
 
     def check(self, train: np.ndarray, unseen: int) -> None:
-        super().check(train, unseen)
         self._classifier().check(train, unseen)
 
     def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:

@@ -22,6 +22,7 @@ from qksweep.models.dual import (
     regression_start,
     rounding_error,
     set_penalty,
+    turn_rows,
     weights_and_offset,
     worst_pair,
 )
@@ -95,17 +96,17 @@ def solve_regression(
 ) -> Solution:
     """One SVR for each of the rising `penalties`. C and ε are in standard deviations of `y`."""
     penalties, mean, spread = np.array(penalties, float), y.mean(), y.std() or 1.0
+    K = np.ascontiguousarray(K, float)
     dual = regression_start(K, *_shift_and_noise(K), (y - mean) / spread, penalties[0], epsilon)
-    both = _along(dual, penalties, len(K))
-    up, down = np.hsplit(both.weights, 2)
-    return Solution(spread * (up + down), spread * both.offsets + mean, both.shift)
+    solved = _along(dual, penalties)
+    return Solution(spread * solved.weights, spread * solved.offsets + mean, solved.shift)
 
 
 def _solve_path(
     K: np.ndarray, positive: np.ndarray, penalties: np.ndarray, balanced: bool
 ) -> Solution:
     dual = cold_start(K, *_shift_and_noise(K), positive, penalties[0], balanced)
-    return _along(dual, penalties, len(K))
+    return _along(dual, penalties)
 
 
 def _shift_and_noise(K: np.ndarray) -> tuple[float, float]:
@@ -115,10 +116,10 @@ def _shift_and_noise(K: np.ndarray) -> tuple[float, float]:
     return shift, EPSILON * (largest or 1)
 
 
-def _along(dual: Dual, penalties: np.ndarray, rows: int) -> Solution:
+def _along(dual: Dual, penalties: np.ndarray) -> Solution:
     """Each SVM starts from the one before."""
     weights, offsets = np.empty((len(penalties), len(dual.beta))), np.empty(len(penalties))
-    deadline, done = Deadline(rows), 0
+    deadline, done = Deadline(len(dual.beta)), 0
     while done < len(penalties):
         done = _follow_path(dual, penalties, done, weights, offsets)
         deadline.check(dual, solved=done == len(penalties))
@@ -182,6 +183,8 @@ def improve(dual: Dual, work: float, good_enough: float) -> float:
     spent_on_pairs, ridge = 0.0, 8 * dual.noise
     while work > 0:
         allowed = max(allowed_gap(dual), good_enough)
+        if dual.epsilon >= 0:
+            turn_rows(dual)
         if worst_pair(dual)[2] <= allowed:
             break
         free = np.flatnonzero((dual.low < dual.beta) & (dual.beta < dual.high))

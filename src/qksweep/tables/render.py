@@ -70,10 +70,7 @@ def render(frame: pd.DataFrame, format: str) -> str:
     if format == "json":
         return json.dumps(_rows(frame), indent=1, ensure_ascii=False, allow_nan=False)
     if format == "csv":
-        safe = [{_inert(k): _inert(v) for k, v in row.items()} for row in _rows(frame)]
-        return str(
-            pd.DataFrame(safe, dtype=object).to_csv(index=False, lineterminator="\n")
-        ).rstrip("\n")
+        return _csv(pd.DataFrame(frame))  # without attrs, which pandas would copy at every step
     writers: dict[str, tuple[Callable[[Block], str], Callable[[str], str]]] = {
         "table": (_plain, _wrapped),
         "markdown": (_markdown, _markdown_text),
@@ -183,6 +180,14 @@ def _source(row: Row) -> str:
         f"{key}={param_text(value)}" for key, value in facts.items() if value not in (None, [])
     )
     return " ".join([f"runs={','.join(row.get('run_ids') or [row['run_id']])}", *listed])
+
+
+def _csv(frame: pd.DataFrame) -> str:
+    texts = frame.select_dtypes(exclude=["number", "bool"])
+    safe = frame.copy(deep=False)
+    for name, column in texts.items():
+        safe[name] = pd.Series(list(map(_inert, column.tolist())), frame.index, object)
+    return str(safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n")).rstrip("\n")
 
 
 def _inert(value: Any) -> Any:
