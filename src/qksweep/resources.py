@@ -85,14 +85,17 @@ def _pool(pid: int, size: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(size, _WORKER)  # keyed by pid, as threads do not survive a fork
 
 
-def in_threads(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
-    """Map `work` over `tasks` side by side, and yield the results in order."""
+def in_threads(work: Callable[[T], R], tasks: Iterable[T], small: bool = False) -> Iterator[R]:
+    """Map `work` over `tasks` side by side, and yield the results in order.
+
+    `small` work, of about a millisecond in all, takes less than handing it to other threads.
+    """
     tasks = list(tasks)
     if threading.current_thread().name.startswith(_WORKER):
         yield from map(work, tasks)  # the other threads are busy, and may be waiting for this one
         return
     with one_thread_pool():
-        if len(tasks) > 1 and threads() > 1:
+        if len(tasks) > 1 and not small and threads() > 1:
             yield from _pool(os.getpid(), threads()).map(work, tasks)
         else:
             yield from map(work, tasks)

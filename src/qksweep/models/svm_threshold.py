@@ -26,7 +26,8 @@ def svm_threshold(
         held_scores = refit.scores(K[np.ix_(held, fitted)])[0]
         return Trial(y[fitted], _views(own, refit, units[fitted]), y[held], held_scores)
 
-    return choose_threshold(0.0, y, _views(K, solution, units), list(in_threads(trial, splits)))
+    trials = list(in_threads(trial, splits, small=len(K) < 400))
+    return choose_threshold(0.0, y, _views(K, solution, units), trials)
 
 
 def _views(K: np.ndarray, solution: Solution, units: np.ndarray) -> list[np.ndarray]:

@@ -61,7 +61,8 @@ def write_fidelities(
             return products(rows, None if mirror and i == j else columns, start, slab)
 
     if slab == amplitudes:
-        list(in_threads(lambda tile: square(sums(*tile, 0), out, *tile, mirror), tiles))
+        small = out.size * amplitudes < 2**22
+        list(in_threads(lambda tile: square(sums(*tile, 0), out, *tile, mirror), tiles, small))
         return
     tasks = [(i, j, start) for i, j in tiles for start in starts]
     total: Any = 0

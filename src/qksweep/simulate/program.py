@@ -62,7 +62,8 @@ class Program:
             self._run(passes, states[first : first + step], tables(first, step))
 
         with progress_bar(blocks, "states") as progress:
-            for _ in in_threads(simulate, range(0, blocks - shared, step)):
+            small = len(X) << self.qubits < 2**15
+            for _ in in_threads(simulate, range(0, blocks - shared, step), small):
                 progress.update(step)
             if shared:
                 last = tables(blocks - shared, shared)

@@ -44,4 +44,5 @@ def _draw(n: int, seed: int) -> Iterator[np.ndarray]:
     for done in range(0, RESAMPLES, step):
         draws = rng.integers(0, n, (min(step, RESAMPLES - done), n))
         draws += n * np.arange(len(draws))[:, None]
-        yield np.bincount(draws.ravel(), minlength=draws.size).reshape(-1, n).astype(np.int32)
+        counts = np.bincount(draws.ravel(), minlength=draws.size).reshape(-1, n)
+        yield counts.astype(np.int32, order="F")  # the metrics read them item by item

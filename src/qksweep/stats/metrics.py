@@ -18,7 +18,8 @@ def metrics_under(
     order = np.argsort(-scores, kind="stable")
     last_of_tie = np.append(np.diff(scores[order]) != 0, True)
     truth, called = y[order].astype(float), predicted[order].astype(float)
-    return _weighted(weights, units[order].astype(np.int64), truth, called, last_of_tie)
+    by_unit = np.ascontiguousarray(weights.T)
+    return _weighted(by_unit, units[order].astype(np.int64), truth, called, last_of_tie)
 
 
 def point_metrics(y: np.ndarray, scores: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
@@ -98,23 +99,32 @@ def _weighted_calls(
     return out
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _weighted(
     weights: np.ndarray, units: np.ndarray, y: np.ndarray, called: np.ndarray, last: np.ndarray
 ) -> np.ndarray:
-    out = np.empty((len(weights), 5))
-    for sample in range(len(weights)):
-        pos = neg = pos_before = neg_before = area = precision = hits = false_alarms = 0.0
-        for i in range(len(y)):
-            weight = weights[sample, units[i]]
-            pos += weight * y[i]
-            neg += weight * (1 - y[i])
-            hits += weight * y[i] * called[i]
-            false_alarms += weight * (1 - y[i]) * called[i]
-            if last[i]:
-                area += (neg - neg_before) * (pos + pos_before) / 2
-                precision += (pos - pos_before) * pos / max(pos + neg, 1.0)
-                pos_before, neg_before = pos, neg
+    """`weights` has shape (units, samples). Samples are the inner loop, which then vectorises."""
+    samples = weights.shape[1]
+    sums = np.zeros((8, samples))
+    negatives, positives, alarms, found = sums[0], sums[1], sums[2], sums[3]
+    negatives_before, positives_before, areas, precisions = sums[4], sums[5], sums[6], sums[7]
+    for i in range(len(y)):
+        drawn, rows, calls = weights[units[i]], sums[int(y[i])], sums[2 + int(y[i])]
+        for s in range(samples):
+            rows[s] += drawn[s]
+            calls[s] += drawn[s] * called[i]
+        if last[i]:
+            for s in range(samples):
+                pos, neg = positives[s], negatives[s]
+                areas[s] += (neg - negatives_before[s]) * (pos + positives_before[s]) / 2
+                precisions[s] += (pos - positives_before[s]) * pos / max(pos + neg, 1.0)
+                positives_before[s], negatives_before[s] = pos, neg
+
+    out = np.empty((samples, 5))
+    for sample in range(samples):
+        pos, neg = positives[sample], negatives[sample]
+        hits, false_alarms = found[sample], alarms[sample]
+        area, precision = areas[sample], precisions[sample]
         row = out[sample]
         if pos == 0 or neg == 0:
             for metric in range(5):
