@@ -29,12 +29,13 @@ def headline(folder):
     timed(RUN, *HEADLINE)
     ours = statistics.median(timed(RUN, *HEADLINE)[0] for _ in range(5))
     print(f"Headline sweep, new store (median of 5): {ours:.1f} s, {peer / ours:.1f}x")
-    for launcher in ([], [JOBLIB]):
-        with tempfile.TemporaryDirectory() as store:
-            command = (RUN, *HEADLINE, "seed=range(20)", *launcher)
-            seconds = show(f"300 runs {launcher}", *command, folder=store)
-            print(f"  {20 * peer / seconds:.1f}x the article's method")
-            show("  the same again", *command, folder=store)
+    command = (RUN, *HEADLINE, "seed=range(20)")
+    rounds = [[timed(*command, *launcher) for launcher in ([], [JOBLIB])] for _ in range(3)]
+    for name, (seconds, memory) in zip(("serial", "joblib"), np.median(rounds, 0), strict=True):
+        ratio = 20 * peer / seconds
+        print(f"300 runs, {name} (median of 3): {seconds:.1f} s, {memory:.0f} MiB, {ratio:.1f}x")
+    timed(*command, folder=folder)
+    show("The same again", *command, folder=folder)
 
 
 def study(folder):
