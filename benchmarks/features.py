@@ -20,7 +20,7 @@ from common import QUERY, RUN, timed
 
 import qksweep
 from qksweep.spec.text import override
-from qksweep.tracking.location import create_database
+from qksweep.tracking.creation import create_database
 
 ROWS, SETS = 300, 4
 TABLE = {"data": "table", "data.path": "../two.csv", "data.target": "y"}

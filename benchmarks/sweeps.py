@@ -25,7 +25,8 @@ def headline(folder):
     script = Path(__file__).resolve().with_name("article_method.py")
     peer = show("The article's method", sys.executable, script, folder / "icu.npz")
 
-    show("First run ever", RUN, *HEADLINE, env={"NUMBA_CACHE_DIR": str(folder / "numba")})
+    caches = dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME"), str(folder / "cache"))
+    show("First run ever", RUN, *HEADLINE, env=caches)
     timed(RUN, *HEADLINE)
     ours = statistics.median(timed(RUN, *HEADLINE)[0] for _ in range(5))
     print(f"Headline sweep, new store (median of 5): {ours:.1f} s, {peer / ours:.1f}x")

@@ -23,7 +23,7 @@ def loopback_only():
 
 @pytest.fixture(scope="session")
 def empty_store(tmp_path_factory):
-    from qksweep.tracking.location import create_database
+    from qksweep.tracking.creation import create_database
 
     with contextlib.chdir(folder := tmp_path_factory.mktemp("empty")):
         create_database(folder / "mlflow.db")

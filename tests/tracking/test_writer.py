@@ -47,6 +47,15 @@ def test_each_record_is_stored_once_and_whole_even_if_the_helper_is_killed(write
     assert len({finished[each.run_id].tags["process"] for each in stored}) == 2
 
 
+def test_large_records_do_not_block_the_line(writer):
+    stored = []
+    for record in records(4):
+        record.search = [{"setting": "x" * 500_000}]
+        writer.write(record, False, stored.append)
+    writer.finish()
+    assert len({each.run_id for each in stored}) == 4
+
+
 def test_a_failure_of_the_store_reaches_the_sweep(writer):
     (record,) = records(1)
     record.artifacts["no/such/folder"] = b""

@@ -3,7 +3,6 @@
 import os
 import re
 import sqlite3
-import tempfile
 from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -19,7 +18,11 @@ def tracking_uri() -> str:
     if (file := database_file()) is None:
         return _given_uri()
     _, mark, options = _given_uri().partition("?")
-    return SQLITE + _escaped(file) + mark + options
+    return sqlite_uri(file) + mark + options
+
+
+def sqlite_uri(database: Path) -> str:
+    return SQLITE + _escaped(database)
 
 
 def database_file() -> Path | None:
@@ -47,15 +50,6 @@ def without_password(text: str, uri: str) -> str:
         for form in {"".join(secret), unquote("".join(secret))}:
             text = text.replace(form, "***")
     return text
-
-
-def create_database(database: Path) -> None:
-    """Build it under another name, so that a kill midway leaves no half-migrated store."""
-    from mlflow import MlflowClient
-
-    with tempfile.TemporaryDirectory(prefix=".mlflow-new-", dir=database.parent) as folder:
-        MlflowClient(SQLITE + _escaped(Path(folder, "new.db")))
-        Path(folder, "new.db").replace(database)
 
 
 def artifact_root(database: Path) -> Path:

@@ -21,12 +21,13 @@ from qksweep.content import digest
 from qksweep.errors import StoreError
 from qksweep.spec.text import param_text
 from qksweep.tracking import encoding, location
+from qksweep.tracking.creation import BUILT_IN_STUDY, create_database
 from qksweep.tracking.failures import explained
 from qksweep.tracking.record import LONGEST_PARAM, Record, StoredPlan
 
 PAGE = 1000
 PLANS = "qksweep plans"  # an experiment of their own, so that a study holds nothing but runs
-BUILT_IN_STUDY = "0"  # every store has this experiment, named Default
+KIND = "mlflow.experimentKind"
 
 
 class Store:
@@ -51,7 +52,7 @@ class Store:
             if self._file and not self._file.exists():
                 with self._lock("create"):
                     if not self._file.exists():
-                        location.create_database(self._file)
+                        create_database(self._file)
             self._client = MlflowClient(uri)
             if self._file and writing:
                 location.follow_move(self._file)
@@ -221,9 +222,9 @@ class Store:
     def _made(self, name: str) -> Experiment:
         """The study, created if need be. On SQLite, its artifacts go beside the database."""
         found = self._study(name)
-        if found and (found.experiment_id != BUILT_IN_STUDY or found.tags):
+        if found and (found.experiment_id != BUILT_IN_STUDY or KIND in found.tags):
             return found
-        tags, place = {"mlflow.experimentKind": "custom_model_development"}, None
+        tags, place = {KIND: "custom_model_development"}, None
         if self._file:
             folder = f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:40]}-{digest(name)[:6]}"
             tags[location.BESIDE_STORE] = folder

@@ -77,12 +77,14 @@ class Writer:
 
     def _receive(self) -> None:
         try:
-            stored = self._line.recv()
+            run_id = self._line.recv()
         except (EOFError, OSError):
             self._take_over()
             return
         if self._ready:
-            self._sent.popleft().then(stored)
+            record, _, then = self._sent.popleft()
+            record.run_id = run_id
+            then(record)
         self._ready = True
 
     def _take_over(self) -> None:
@@ -98,12 +100,11 @@ def _serve(line: Connection) -> None:
     """Until the other end closes. An interrupt is for the sweep, which then closes it."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    store, stored = Store(writing=True), None
+    store, run_id = Store(writing=True), ""
     while True:
         with suppress(OSError):  # the sweep has gone, but may have left one more record
-            line.send(stored)
-        stored = store.write(*line.recv())
-        stored.artifacts = {}
+            line.send(run_id)  # and no more, or both ends could wait for room to send
+        run_id = store.write(*line.recv()).run_id
 
 
 if __name__ == "__main__":
