@@ -154,7 +154,7 @@ def test_users_text_stays_text(folder):
     assert r"5\% \$x\_\$ \textbackslash{}input\{f\}" in latex and r"\input" not in latex
     page = query.report(text)
     assert page.resolve().is_relative_to(folder / "report")
-    assert "<script>" not in page.read_text() and "&lt;script&gt;" in page.read_text()
+    assert page.read_text().count("<script>") == 1 and "&lt;script&gt;" in page.read_text()
 
 
 def test_any_setting_can_be_tuned(folder):

@@ -77,8 +77,8 @@ def test_every_query_serves_a_study_of_mixed_tasks():
     assert all(row["ok"] for row in rows("verify"))
     ask("report")
     figures = {path.stem for path in Path("report/default").glob("*.png")}
-    assert {"confusion-1-iris", "predicted_against_true-2-diabetes"} <= figures
-    assert not {"confusion-2-diabetes", "roc_and_pr-1-iris"} & figures
+    assert {"confusion-iris", "predicted_against_true-diabetes"} <= figures
+    assert not {"confusion-diabetes", "roc_and_pr-iris"} & figures
 
 
 @pytest.mark.parametrize(

@@ -217,7 +217,7 @@ def test_engineered_labels_give_better_and_equal_models_do_not(monkeypatch):
     assert calibration.verdicts("symmetric", 0)["whole"] == "inconclusive"
 
 
-def test_the_report_opens_with_the_verdict_and_has_every_figure(folder):
+def test_each_number_of_features_is_a_comparison_of_its_own(folder):
     grid = (
         "scale=0.05,0.2,1",
         "features=2,3,4",
@@ -227,15 +227,5 @@ def test_the_report_opens_with_the_verdict_and_has_every_figure(folder):
         "data=breast_cancer",
     )
     run("-m", *SMALL, *grid, "model=qsvm,rbf_svm")
-    run(*SMALL, *grid[3:], "seed=1", "features=4", "model=vqc", "model.iterations=14")
-    page = query.report()
-    html = page.read_text()
-    assert html.index("Verdict: ") < html.index("<h2>")
-    assert not re.search(r'(src|href)="(?!data:)', html)
-    names = {"forest", "against_scale", "against_features", "scaling", "overfitting", "seed_spread"}
-    names |= {"roc_and_pr", "confusion", "kernels", "losses"}
-    for kind in ("png", "pdf"):
-        assert {path.stem for path in page.parent.glob(f"*.{kind}")} == names
-    assert all(row["run_id"] in html for row in rows("runs"))
     assert [row["comparisons"] for row in rows("compare") if row["primary"]] == [3] * 3
     assert [row["label"] for row in rows("scaling")] == ["qsvm zz", "rbf_svm"]

@@ -21,27 +21,30 @@ class ClassicalKernels:
         self.study = study
         self.tunings = [t for t in tunings if not t.quantum and "offdiag_mean" in t.chosen.metrics]
 
-    def compared_with(self, run: Record) -> Row:
-        """The correlation with the tuned RBF kernel, and the smallest geometric difference."""
-        if not (self.tunings and "map" in run.params and "offdiag_mean" in run.metrics):
+    def correlation_with(self, run: Record) -> Row:
+        """Of its kernel with the tuned RBF kernel."""
+        tuned = [
+            each.chosen for each in self.tunings if _is_rbf(each.chosen) and len(each.scales) > 1
+        ]
+        if not (tuned and _has_circuit_kernel(run)):
             return {}
-        row: Row = {}
+        value = correlation(self.study.kernel(run), self.study.kernel(tuned[0]))
+        return {"rbf_correlation": value, "rbf_run_id": tuned[0].run_id}
+
+    def nearest_to(self, run: Record) -> Row:
+        """The one with the smallest geometric difference from a quantum kernel."""
+        if not (self.tunings and _has_circuit_kernel(run) and run.meaning.side == "quantum"):
+            return {}
         K = self.study.kernel(run)
-        for tuning in self.tunings:
-            if _is_rbf(tuning.chosen) and len(tuning.scales) > 1 and not row:
-                row["rbf_correlation"] = correlation(K, self.study.kernel(tuning.chosen))
-                row["rbf_run_id"] = tuning.chosen.run_id
-        if run.meaning.side == "quantum":
-            differences = geometric_differences([root for *_, root in self._roots], K)
-            name, source, _ = self._roots[int(np.argmin(differences))]
-            row |= {
-                "geometric_difference": min(differences),
-                "geometric_difference_limit": len(K) ** 0.5,
-                "geometric_difference_ridge": RIDGE,
-                "nearest_classical": name,
-                "nearest_classical_run_id": source.run_id,
-            }
-        return row
+        differences = geometric_differences([root for *_, root in self._roots], K)
+        name, source, _ = self._roots[int(np.argmin(differences))]
+        return {
+            "geometric_difference": min(differences),
+            "geometric_difference_limit": len(K) ** 0.5,
+            "geometric_difference_ridge": RIDGE,
+            "nearest_classical": name,
+            "nearest_classical_run_id": source.run_id,
+        }
 
     @cached_property
     def _roots(self) -> list[tuple[str, Record, np.ndarray]]:
@@ -59,6 +62,10 @@ class ClassicalKernels:
         for scale in run.meaning.search.get("scale", ()) if _is_rbf(run) else ():
             if scale > chosen or (scale < chosen and K.min() > RESOLVED):
                 yield scale, K.clip(0, 1) ** ((scale / chosen) ** 2)
+
+
+def _has_circuit_kernel(run: Record) -> bool:
+    return "map" in run.params and "offdiag_mean" in run.metrics
 
 
 def _is_rbf(run: Record) -> bool:

@@ -42,6 +42,7 @@ class Block:
     sources: list[str]  # one line of provenance for each row
     is_grid: bool = False
     best: set[tuple[int, int]] = field(default_factory=set)  # the row and column of marked cells
+    runs: dict[tuple[int, int], list[str]] = field(default_factory=dict)  # the ids behind a cell
 
     def parts(self) -> Iterator["Block"]:
         """A grid of many models is cut into narrower ones, so that each fits across a page."""
@@ -55,8 +56,9 @@ class Block:
             kept = [*range(lead), *own]
             header, *cells = [[row[i] for i in kept] for row in (self.header, *self.cells)]
             best = {(row, kept.index(column)) for row, column in self.best if column in kept}
+            runs = {(r, kept.index(c)): ids for (r, c), ids in self.runs.items() if c in kept}
             title = f"{self.title} (continued)" if number else self.title
-            yield replace(self, title=title, header=header, cells=cells, best=best)
+            yield replace(self, title=title, header=header, cells=cells, best=best, runs=runs)
 
     def written(self, text: Callable[[str], str], marking: str) -> list[list[str]]:
         """The header and the rows, each cell as `text` writes it, and the best put in `marking`."""
@@ -68,7 +70,7 @@ class Block:
 
 def render(frame: pd.DataFrame, format: str) -> str:
     if format == "json":
-        return json.dumps(_rows(frame), indent=1, ensure_ascii=False, allow_nan=False)
+        return json.dumps(rows_of(frame), indent=1, ensure_ascii=False, allow_nan=False)
     if format == "csv":
         return _csv(pd.DataFrame(frame))  # without attrs, which pandas would copy at every step
     writers: dict[str, tuple[Callable[[Block], str], Callable[[str], str]]] = {
@@ -86,15 +88,15 @@ def render(frame: pd.DataFrame, format: str) -> str:
     return "\n\n".join([*map(write, shown), *map(note, frame.attrs["notes"])])
 
 
-def blocks(frame: pd.DataFrame) -> Iterator[Block]:
+def blocks(frame: pd.DataFrame, without: str = "") -> Iterator[Block]:
     """`attrs` may name kinds of row that are `hidden` from people, or that make up a `grid`."""
     shown, hidden = frame.attrs["shown"], frame.attrs.get("hidden", ())
-    visible = (row for row in _rows(frame) if row.get("kind") not in hidden)
+    visible = (row for row in rows_of(frame) if row.get("kind") not in hidden)
     for title, rows in grouped(visible, lambda row: row.get("group", "")).items():
         if rows[0].get("kind") in frame.attrs.get("grid", ()):
             yield _grid(title, rows)
             continue
-        columns = {name: [_cell(row, name) for row in rows] for name in shown}
+        columns = {name: [_cell(row, name) for row in rows] for name in shown if name != without}
         columns = {name: cells for name, cells in columns.items() if any(cells)}
         sources = list(map(_source, rows))
         if "repeat" in columns:  # one run's provenance reads better downwards
@@ -102,9 +104,16 @@ def blocks(frame: pd.DataFrame) -> Iterator[Block]:
             yield Block(title, ["field", "value"], [[k, v[0]] for k, v in columns.items()], sources)
         else:
             header = ["model" if name == "label" else name for name in columns]
-            yield Block(
-                title, header, list(map(list, zip(*columns.values(), strict=True))), sources
-            )
+            cells = [list(row) for row in zip(*columns.values(), strict=True)]
+            ids = list(map(_runs_behind, rows))
+            runs = {(r, c): ids[r] for r in range(len(rows)) for c in range(len(header))}
+            yield Block(title, header, cells, sources, runs=runs)
+
+
+def _runs_behind(row: Row) -> list[str]:
+    """Its own, and those of any classical kernel that it is likened to."""
+    single = ("run_id", "rbf_run_id", "nearest_classical_run_id")
+    return [*(row.get("run_ids") or ()), *filter(None, map(row.get, single))]
 
 
 def _grid(title: str, rows: list[Row]) -> Block:
@@ -120,6 +129,7 @@ def _grid(title: str, rows: list[Row]) -> Block:
         for row in own:
             column = len(cells) - len(labels) + labels.index(row["label"])
             cells[column] = f"{row['rank']:.2f}" if name is None else _cell(row, "score")
+            block.runs[number, column] = _runs_behind(row)
             if row["best"]:
                 block.best.add((number, column))
         block.cells.append(cells)
@@ -128,7 +138,7 @@ def _grid(title: str, rows: list[Row]) -> Block:
     return block
 
 
-def _rows(frame: pd.DataFrame) -> list[Row]:
+def rows_of(frame: pd.DataFrame) -> list[Row]:
     bare = pd.DataFrame(frame)  # without attrs, which pandas would copy at every step
     rows: list[Row] = bare.astype(object).where(bare.notna(), None).to_dict("records")
     return rows

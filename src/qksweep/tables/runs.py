@@ -61,7 +61,12 @@ def benchmark(
 
 
 def tuning_table(
-    study: Study, metric: str | None, show: Sequence[str], by: Sequence[str], every_scale: bool
+    study: Study,
+    metric: str | None,
+    show: Sequence[str],
+    by: Sequence[str],
+    every_scale: bool,
+    with_geometry: bool = True,
 ) -> pd.DataFrame:
     rows: list[Row] = []
     headings: set[str] = set()
@@ -85,7 +90,10 @@ def tuning_table(
             classical = {width: ClassicalKernels(study, peers) for width, peers in widths.items()}
             for tuning in group:
                 shared = {"group": heading, "seeds": seeds[tuning]}
-                rival = classical[tuning.chosen.params.get("features")].compared_with(tuning.chosen)
+                kernels = classical[tuning.chosen.params.get("features")]
+                rival = kernels.correlation_with(tuning.chosen)
+                if with_geometry:  # this takes most of a table's time
+                    rival |= kernels.nearest_to(tuning.chosen)
                 rows += [shared | row for row in _tuning_rows(tuning, rival, every_scale)]
     tuned = dict.fromkeys(key for run in study.finished for key in tuned_values(run, study.tuned))
     tried = [candidate for run in study.finished for candidate in run.candidates]

@@ -34,7 +34,7 @@ class Tuning:
 
     @cached_property
     def chosen(self) -> Record:
-        return self._best(self.runs)
+        return self.best(self.runs)
 
     @cached_property
     def tried(self) -> list[Record]:
@@ -51,7 +51,7 @@ class Tuning:
         """What a fixed tolerance on its scores is a share of."""
         return METRICS[self.metric].unit([self.chosen.metrics])
 
-    def _best(self, runs: list[Record]) -> Record:
+    def best(self, runs: list[Record]) -> Record:
         settings = [tuned_values(run, self.tuned) for run in runs]
         return runs[choose(settings, [self.validation(run) for run in runs])]
 
@@ -72,7 +72,7 @@ class Tuning:
     def curve(self) -> dict[float, Record]:
         """The best run at each scale, in rising order of scale."""
         by_scale = grouped(self.tried, lambda run: run.params.get("scale"))
-        return {scale: self._best(by_scale[scale]) for scale in self.scales}
+        return {scale: self.best(by_scale[scale]) for scale in self.scales}
 
     @property
     def levels_off(self) -> bool:

@@ -73,6 +73,8 @@ def verdict_table(study: Study, metric: str | None, margin: float | None = None)
         if labels := [each.label for each in field.everyone if each.label not in shown_apart]:
             features = field.everyone[0].example.params.get("features", "all")
             why = f"no quantum model shares their rows and {features} features"
+            if features == "all":
+                why = "they had all rows and columns (inputs=full), and no quantum model did"
             remarks += about(field, [f"Not compared, as {why}: {notes.some(labels)}."])
     if count > 1:
         remarks.append(f"There are {count} comparisons, each corrected for that number.")

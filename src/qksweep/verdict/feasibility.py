@@ -129,7 +129,7 @@ def _likeness(study: Study, kernel: Conditions, peers: dict[tuple, list[Tuning]]
     }
     if twins := [study.kernel(each.chosen) for each in kernel.surrogates]:
         row["surrogate_correlation"] = float(np.mean(list(map(correlation, stored, twins))))
-    near = [ClassicalKernels(study, peers[_place(run)]).compared_with(run) for run in runs]
+    near = [ClassicalKernels(study, peers[_place(run)]).nearest_to(run) for run in runs]
     for key in ("geometric_difference", "geometric_difference_limit"):
         if all(key in each for each in near):
             row[key] = float(np.mean([each[key] for each in near]))

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qksweep.spec.text import counted
+from qksweep.spec.run import SIZES
+from qksweep.spec.text import counted, override
 from qksweep.stats.kernels import shots_to_resolve
 from qksweep.tables import notes
 from qksweep.tables.frames import Row, distinct, pooled_row, title
@@ -30,12 +31,14 @@ def rows_of(contest: Contest, full: Entrant | None) -> Iterator[Row]:
     quantum, rivals = contest.field.quantum, contest.field.rivals
     pairs = [([each], rivals) for each in quantum if len(quantum) > 1]
     pairs += [(quantum, [each]) for each in rivals if len(rivals) > 1]
+    heading = _heading(contest)
     for ours, theirs in pairs:
         paired = contest.paired(ours, theirs, contest.contests * len(pairs))
         verdict = contest.verdict_on(ours, theirs, paired)
-        yield _row(contest, ours, theirs, paired) | {"verdict": verdict, "primary": False}
+        row = heading | _row(contest, ours, theirs, paired)
+        yield row | {"verdict": verdict, "primary": False}
 
-    row = _row(contest, quantum, rivals, contest.overall)
+    row = heading | _row(contest, quantum, rivals, contest.overall)
     row |= {"verdict": contest.verdict[0], "primary": True}
     if needed := [n for run in Side.of(quantum).all_runs if (n := _shots_needed(run))]:
         row["shots_needed"] = float(np.median(needed))
@@ -69,7 +72,6 @@ def refusal_of(study: Study, field: Field, reason: str) -> str:
 def _row(contest: Contest, quantum: list[Entrant], rivals: list[Entrant], paired: Paired) -> Row:
     used = [*Side.of(quantum).all_runs, *Side.of(rivals).all_runs]
     return {
-        "group": title(contest.board.runs, ["features"]),
         "quantum": quantum[0].label if len(quantum) == 1 else "best quantum",
         "rival": rivals[0].label if len(rivals) == 1 else "best classical",
         "metric": f"test_{contest.board.metric}",
@@ -85,12 +87,35 @@ def _row(contest: Contest, quantum: list[Entrant], rivals: list[Entrant], paired
     } | pooled_row(used)
 
 
+def _heading(contest: Contest) -> Row:
+    """`case` is the shortest name that no other contest of the study has."""
+    runs, keys = contest.board.runs, _apart_by(contest)
+    case = [runs[0].meaning.data_name, *(override(key, *distinct(runs, key)) for key in keys)]
+    by = [key for key in keys if key not in ("protocol", "features")]
+    return {"group": title(runs, ["features", *by]), "case": " ".join(case)}
+
+
+def _apart_by(contest: Contest) -> list[str]:
+    """The settings that tell this contest from others on the same data."""
+    first, study = contest.board.runs[0], contest.study.whole or contest.study
+    peers = [run for run in study.finished if run.meaning.data_hash == first.meaning.data_hash]
+    keys = [
+        key
+        for key in (*first.meaning.protocol, *SIZES)
+        if len(distinct(peers, key)) > len(distinct(contest.board.runs, key)) > 0
+    ]
+    if "protocol" in keys:  # its options follow from it
+        keys = [key for key in keys if not key.startswith("protocol.")]
+    return keys
+
+
 def _conclusion(contest: Contest, row: Row) -> str:
     data = row["data_name"] + (" (synthetic data)" if row["synthetic"] else "")
     features = ",".join(map(str, distinct(contest.board.runs, "features"))) or "all"
     metric = contest.overall.metric
     detectable = metric.text(row["detectable"])
-    heading = f"Verdict on {row['data_name']}" if contest.study.several else "Verdict"
+    one_of_many = contest.study.several or row["case"] != row["data_name"]
+    heading = f"Verdict on {row['case']}" if one_of_many else "Verdict"
     sentences = [
         f"{heading}: {row['verdict']}. {contest.verdict[1]}",
         f"Difference in test {contest.board.metric}: {difference_text(row, metric)}, on "

@@ -1,205 +1,225 @@
-"""Figures against the scale and against the number of features."""
+"""The score against any setting that was swept."""
 
-import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from statistics import fmean, mode
 from typing import Any
 
-import numpy as np
-from matplotlib import colormaps
-
-from qksweep.content import grouped
+from qksweep.content import grouped, natural
 from qksweep.report.figures.style import (
-    COLOURS,
-    GREY,
+    GUIDE,
+    MOST_LINES,
     Drawn,
-    Subject,
-    grid,
-    legend_below,
+    axis_of_values,
+    in_panels,
+    legend_beside,
     log_axis,
     look,
+    rows_of_lines,
 )
-from qksweep.tables import variance
-from qksweep.tables.tuning import Tuning
+from qksweep.report.figures.subject import Subject
+from qksweep.spec.text import param_text, param_value
+from qksweep.tables.tuning import CODE, ModelKey, Tuning, labels_of, tuned_values
+from qksweep.tracking.record import Record
 
-Points = Iterable[tuple[float, float]]
+_NO_SETTING = ("model", "map", "inputs", "folds", "side", "circuit", CODE)
+_SHAPES_THE_KERNEL = ("scale", "features", "map.")
+SMALLEST_ENTRY = 1e-12
 
-_BANDS = " Lines are means over the splits, and bands run from the lowest to the highest."
+Pairs = list[tuple[Any, float]]
 
 
-def _line(axes: Any, points: Points, average: Callable = np.mean, **style: Any) -> bool:
-    """The mean at each x, in a band if there are several. Returns whether there were."""
-    groups = sorted(grouped(points, lambda point: point[0]).items())
-    x, ys = [x for x, _ in groups], [[y for _, y in members] for _, members in groups]
-    axes.plot(x, [average(y) for y in ys], **style)
-    if banded := any(len(y) > 1 for y in ys):
-        axes.fill_between(
-            x, [*map(min, ys)], [*map(max, ys)], color=style["color"], alpha=0.1, lw=0
+@dataclass
+class Series:
+    """One model at each value of the setting, on each split."""
+
+    label: str
+    tunings: list[Tuning]
+    runs: list[tuple[Any, Record]]
+
+    @property
+    def values(self) -> set:
+        return {value for value, _ in self.runs}
+
+    def of(self, metric: str) -> Pairs:
+        return [(value, run.metrics[metric]) for value, run in self.runs if metric in run.metrics]
+
+    def has_intervals(self, score: str) -> bool:
+        return len(self.values) > 1 and len(self.of(f"{score}_ci_low")) == len(self.runs)
+
+
+def swept_settings(subject: Subject) -> list[str]:
+    """Those of which some model ran at several values, with all else equal. The scale is first."""
+    names = {name for tuning in subject.tunings for name in _fixed(tuning)}
+    varied = {name for name in names if len({_fixed(t).get(name) for t in subject.tunings}) > 1}
+    varied |= {name for t in subject.tunings for name in tuned_values(t.tried[0], t.tuned)}
+    swept = [
+        name
+        for name in varied.difference(_NO_SETTING)
+        if not name.endswith(".revision")
+        if any(len(each.values) > 1 for each in _series(subject, name))
+    ]
+    return sorted(swept, key=lambda name: (name != "scale", name))
+
+
+def against_setting(subject: Subject, setting: str) -> Drawn:
+    """A tuned setting shows the scores that it was chosen on, and any other the test scores."""
+    series = _series(subject, setting)
+    tuned = any(_is_tuned(tuning, setting) for each in series for tuning in each.tunings)
+    by_the_paper = all(each.chosen.params["protocol"] == "paper" for each in subject.tunings)
+    tested = all(subject.is_tested(run) for each in series for _, run in each.runs)
+    split = "test" if tested and (by_the_paper or not tuned) else "val"
+    score = f"{split}_{subject.metric}"
+    entry = "offdiag_median" if setting == "features" else "offdiag_mean"
+    with_kernel = setting.startswith(_SHAPES_THE_KERNEL) and any(each.of(entry) for each in series)
+
+    rows = _rows(series)
+    places = _places({value for each in series for value in each.values})
+    rows_name = "Test" if split == "test" else "Validation"
+    figure, panels = rows_of_lines(len(rows), 2 if with_kernel else 1)
+    for own, row in zip(rows, panels, strict=True):
+        for number, each in enumerate(own):
+            style = look(number, each.tunings[0].quantum)
+            if len(rows) == 1 and all(one.label in subject.by_label for one in own):
+                style = subject.look(each.label)
+            _scores(row[0], each, score, places, style, setting)
+            if with_kernel:
+                _entries(row[1], each, entry, places, style, setting)
+        chance = subject.chance(own[0].tunings[0].chosen, split)
+        row[0].axhline(chance, **GUIDE, label="Chance: a constant guess")
+        row[0].set_ylabel(f"{rows_name} {subject.metric_name}")
+        for axes in row:
+            _setting_axis(axes, setting, places)
+        legend_beside(row)
+    if with_kernel:
+        _entry_axis(panels[:, 1], series, entry)
+
+    caption = [f"{rows_name} {subject.metric_name} of each model that has the setting {setting}."]
+    if tuned:
+        caption.append("A ring marks the value that was chosen, or most often chosen.")
+    if any(len(each.runs) > len(each.values) for each in series):
+        caption.append("Each mark is a mean over the splits.")
+    if any(each.has_intervals(score) for each in series):
+        caption.append("Bands are the runs' own 95% intervals.")
+    if with_kernel:
+        caption.append(
+            "On the right is how alike the kernel finds two different training rows. Near 1 it "
+            "finds all rows alike, and at the level of random states it finds none alike."
         )
-    return banded
+    if with_kernel and setting == "features":
+        caption.append("Open marks are at scale 1, and filled ones at each model's own scale.")
+    return Drawn(figure, f"The score against {setting}", " ".join(caption))
 
 
-def _by_scale(tunings: list[Tuning], metric: str) -> list[tuple[float, float]]:
-    curves = (tuning.curve.items() for tuning in tunings)
+def _fixed(tuning: Tuning) -> dict[str, str]:
+    """As text, the settings that all its runs share."""
+    protocol = tuning.chosen.meaning.protocol.items()
+    return dict(tuning.model) | {k: param_text(v) for k, v in protocol if k not in tuning.tuned}
+
+
+def _is_tuned(tuning: Tuning, setting: str) -> bool:
+    return setting in tuned_values(tuning.tried[0], tuning.tuned)
+
+
+def _series(subject: Subject, setting: str) -> list[Series]:
+    def rest(tuning: Tuning) -> ModelKey:
+        follows = (setting,) if _is_tuned(tuning, setting) else (setting, "circuit")
+        fixed = _fixed(tuning).items()
+        return tuple(
+            (k, v) for k, v in fixed if k not in follows and not k.startswith(f"{setting}.")
+        )
+
+    having = [t for t in subject.tunings if _is_tuned(t, setting) or setting in _fixed(t)]
+    models = grouped(sorted(having, key=lambda tuning: not tuning.quantum), rest)
+    labels = labels_of(list(models))
     return [
-        (s, run.metrics[metric]) for curve in curves for s, run in curve if metric in run.metrics
+        Series(labels[model], tunings, [pair for t in tunings for pair in _runs_at(t, setting)])
+        for model, tunings in models.items()
     ]
 
 
-def _features(tuning: Tuning) -> int:
-    return int(tuning.chosen.params.get("features", 0))
+def _runs_at(tuning: Tuning, setting: str) -> Iterator[tuple[Any, Record]]:
+    """Its best run at each value."""
+    if not _is_tuned(tuning, setting):
+        yield _hashable(param_value(_fixed(tuning)[setting])), tuning.chosen
+        return
+    for value, runs in grouped(tuning.tried, lambda run: _value(tuning, run, setting)).items():
+        yield value, tuning.best(runs)
 
 
-def against_scale(subject: Subject) -> Drawn:
-    tuned = [tuning for tuning in subject.tunings if len(tuning.scales) > 1]
-    if not tuned:
-        return None
-    split = "Test" if tuned[0].chosen.params["protocol"] == "paper" else "Validation"
-    score = f"{'test' if split == 'Test' else 'val'}_{subject.metric}"
-    sizes = sorted(set(map(_features, tuned)))
-    facets = dict(list(variance.families(tuned).items())[:4]) if len(sizes) > 1 else {"": tuned}
-    count, banded = len(facets), False
-    figure, panels = grid(2 * count, max(count, 2), 3.5 if count < 3 else 2.8, 2.9, sharex=True)
-    for top, bottom, (name, members) in zip(panels, panels[count:], facets.items(), strict=False):
-        for label, tunings in grouped(members, lambda tuning: tuning.label).items():
-            style = subject.look(label)
-            if len(sizes) > 1:
-                shade = colormaps["viridis"](
-                    0.85 * sizes.index(_features(tunings[0])) / (len(sizes) - 1)
-                )
-                label, style = f"{_features(tunings[0])} features", {"color": shade, "marker": "o"}
-            banded |= _line(top, _by_scale(tunings, score), **style, label=label)
-            _line(bottom, _by_scale(tunings, "offdiag_mean"), **style)
-            if level := tunings[0].chosen.metrics.get("offdiag_random"):
-                colour = style["color"] if len(sizes) > 1 else GREY
-                name_once = {"label": "2⁻ⁿ, random states"} if len(sizes) == 1 else {}
-                bottom.axhline(level, linestyle=":", lw=1, color=colour, **name_once)
-        top.set(ylabel=f"{split} {subject.metric_name}", title=textwrap.fill(name, 36))
-        bottom.set(ylabel="Off-diagonal mean of the kernel", xlabel="Scale")
-        top.set_xlabel("Scale" if count == 1 else "")
-        means = [mean for _, mean in _by_scale(members, "offdiag_mean") if mean > 0]
-        if means:
-            levels = [c.chosen.metrics.get("offdiag_random", 1) for c in members]
-            # A classical kernel can fall far below the levels that this panel is about.
-            bottom.set_ylim(max(min(*means, *levels), min(*levels, 0.01) / 10, 1e-12) / 1.5, 1.4)
-            log_axis(bottom.yaxis)
-        else:
-            bottom.set_axis_off()
-        scales = sorted({scale for tuning in members for scale in tuning.scales})
-        log_axis(top.xaxis, scales if len(scales) <= 5 else None)
-    legend_below(figure, 6)
-    return figure, (
-        f"{split} score and mean kernel value against the input scale. Dotted lines are 2⁻ⁿ, the "
-        f"fidelity of random states on n qubits.{_BANDS * banded}"
-    )
+def _value(tuning: Tuning, run: Record, setting: str) -> Any:
+    return _hashable(tuned_values(run, tuning.tuned).get(setting))
 
 
-def against_features(subject: Subject) -> Drawn:
-    families = _size_series(subject)
-    if not families:
-        return None
-    figure, (score, kernel) = grid(2, 2, 3.5, 2.9, sharex=True)
-    levels: dict[int, float] = {}
-    banded = False
-    for number, (label, tunings) in enumerate(families.items()):
-        style = look(number, tunings[0])
-        tests = [(_features(c), c.chosen.metrics[f"test_{subject.metric}"]) for c in tunings]
-        banded |= _line(score, tests, **style, label=label + _fixed_scale(tunings))
-        runs = [(c, r) for c in tunings for r in c.runs if "offdiag_random" in r.metrics]
-        chosen = [(_features(c), r.metrics["offdiag_median"]) for c, r in runs if r is c.chosen]
-        at_one = [
-            (_features(c), r.metrics["offdiag_median"]) for c, r in runs if r.params["scale"] == 1
-        ]
-        _line(kernel, chosen, **style)
-        _line(kernel, at_one, **style, mfc="white", lw=0.8)
-        levels |= {_features(c): 0.5 ** _features(c) for c, _ in runs}
-    _line(kernel, levels.items(), color=GREY, linestyle=":", label="2⁻ᵈ for d features")
-    score.set(xlabel="Features", ylabel=f"Test {subject.metric_name}")
-    kernel.set(xlabel="Features", ylabel="Median off-diagonal entry")
-    log_axis(kernel.yaxis)
-    kernel.set_ylim(max(kernel.get_ylim()[0], 1e-12), 2)
-    _size_axis(score, families)
-    legend_below(figure)
-    return figure, (
-        "Test score and kernel value against the number of features. Filled marks are at the scale "
-        "chosen on validation rows unless it is named, and open ones at scale 1." + _BANDS * banded
-    )
+def _hashable(value: Any) -> Any:
+    return value if type(value) in (int, float) else param_text(value)
 
 
-def scaling(subject: Subject) -> Drawn:
-    families = _size_series(subject)
-    fits = {
-        label: fit for label, tunings in families.items() if (fit := variance.fit_scaling(tunings))
-    }
-    fits = {label: fit for label, fit in fits.items() if fit["n_seeds"] > 1}  # one seed is noise
-    if not fits:
-        return None
-    figure, panels = grid(2, 2, 3.5, 3.3, sharex=True, sharey=True)
-    picks = {"best": variance.best_scale, "usable": variance.largest_usable_scale}
-    for axes, (kind, pick) in zip(panels, picks.items(), strict=True):
-        for label, fit in fits.items():
-            slope, low, high = (fit[f"{kind}_exponent{end}"] for end in ("", "_ci_low", "_ci_high"))
-            text = f"{label}: {slope:.2f} [{low:.2f}, {high:.2f}]"
-            points = [(_features(tuning), pick(tuning)) for tuning in families[label]]
-            style = look(list(families).index(label), families[label][0])
-            _line(axes, points, lambda y: np.exp(np.log(y).mean()), **style, label=text)
-        axes.set(
-            xlabel="Features", title="Best scale" if kind == "best" else "Largest usable scale"
-        )
-        axes.legend(title="Fitted exponent", loc="upper center", bbox_to_anchor=(0.5, -0.2))
-    panels[0].set_ylabel("Scale")
-    log_axis(panels[0].yaxis)
-    _size_axis(panels[0], families, log=True)
-    return figure, (
-        "The scale with the best validation score, and the largest within "
-        f"{variance.USABLE_LOSS} of that score. The exponent a in scale ∝ featuresᵃ is fitted for "
-        "each seed; brackets are the 95% interval of its mean. Lines are geometric means."
-    )
+def _rows(series: list[Series]) -> list[list[Series]]:
+    """If one panel would be crowded, each model gets its own, or else each side."""
+    if len(series) <= MOST_LINES:
+        return [series]
+    groups = grouped(series, lambda each: tuple(map(_fixed(each.tunings[0]).get, ("model", "map"))))
+    if 3 * len(groups) > len(series):
+        groups = grouped(series, lambda each: (each.tunings[0].chosen.meaning.side,))
+    return [part for group in groups.values() for part in in_panels(group)]
 
 
-def _fixed_scale(tunings: list[Tuning]) -> str:
-    if any(len(tuning.scales) != 1 for tuning in tunings):
-        return ""
-    if len(scales := {tuning.scales[0] for tuning in tunings}) == 1:
-        return f", scale {scales.pop():g}"
-    ratios = {f"{_features(tuning) / tuning.scales[0]:.3g}" for tuning in tunings}
-    return f", scale d/{ratios.pop()}" if len(ratios) == 1 else ", scale not tuned"
+def _places(values: set) -> dict[Any, float]:
+    """Where each value lies on the axis. If any is a word, all are evenly spaced."""
+    words = sorted((value for value in values if isinstance(value, str)), key=natural)
+    numbers = sorted(values.difference(words))
+    if words:
+        return {value: place for place, value in enumerate([*numbers, *words])}
+    return {value: value for value in numbers}
 
 
-def _size_series(subject: Subject) -> dict[str, list[Tuning]]:
-    families = variance.families([tuning for tuning in subject.tunings if _features(tuning)])
-    return {
-        label: tunings
-        for label, tunings in families.items()
-        if len(set(map(_features, tunings))) > 1
-    }
+def _means(pairs: Pairs, places: dict[Any, float]) -> tuple[list[float], list[float]]:
+    at = grouped(pairs, lambda pair: places[pair[0]])
+    return sorted(at), [fmean(y for _, y in at[x]) for x in sorted(at)]
 
 
-def _size_axis(axes: Any, families: dict[str, list[Tuning]], log: bool = False) -> None:
-    sizes = sorted({_features(tuning) for tunings in families.values() for tuning in tunings})
-    if log or sizes[-1] > 10 * sizes[0]:
-        log_axis(axes.xaxis, sizes)
+def _scores(
+    axes: Any, series: Series, score: str, places: dict[Any, float], style: dict, setting: str
+) -> None:
+    x, y = _means(series.of(score), places)
+    axes.plot(x, y, **style, label=series.label)
+    if series.has_intervals(score):
+        low, high = (_means(series.of(f"{score}_ci_{end}"), places)[1] for end in ("low", "high"))
+        axes.fill_between(x, low, high, color=style["color"], alpha=0.07, lw=0)
+    if len(series.values) > 1 and _is_tuned(series.tunings[0], setting):
+        chosen = [_value(tuning, tuning.chosen, setting) for tuning in series.tunings]
+        place = mode(sorted(places[value] for value in chosen))
+        axes.plot(place, y[x.index(place)], "o", ms=10, mfc="none", color=style["color"])
+
+
+def _entries(
+    axes: Any, series: Series, entry: str, places: dict[Any, float], style: dict, setting: str
+) -> None:
+    axes.plot(*_means(series.of(entry), places), **style)
+    if setting == "features":
+        untuned = [(t.chosen.params[setting], t.curve[1]) for t in series.tunings if 1 in t.curve]
+        at_one = Series(series.label, series.tunings, untuned).of(entry)
+        axes.plot(*_means(at_one, places), **style, mfc="white", lw=0.8)
+    if levels := series.of("offdiag_random"):
+        axes.plot(*_means(levels, places), color="black", ls="-.", lw=0.7, label="Random states")
+
+
+def _setting_axis(axes: Any, setting: str, places: dict[Any, float]) -> None:
+    axes.set_xlabel(setting)
+    if any(isinstance(value, str) for value in places):
+        names = list(map(param_text, places))
+        axes.set_xticks(list(places.values()), names, rotation=30, ha="right")
     else:
-        axes.set_xticks(sizes[:: -(-len(sizes) // 12)])
+        axis_of_values(axes.xaxis, places)
 
 
-def overfitting(subject: Subject) -> Drawn:
-    """Only for the paper's protocol: elsewhere, test scores at unchosen scales stay hidden."""
-    tunings = [
-        c for c in subject.panels if len(c.scales) > 1 and c.chosen.params["protocol"] == "paper"
-    ]
-    if not tunings:
-        return None
-    figure, panels = grid(len(tunings), 3, 2.6 if len(tunings) > 1 else 5, 2.5, sharey=True)
-    for axes, tuning in zip(panels, tunings, strict=True):
-        for number, (split, name) in enumerate({"train": "Training", "test": "Test"}.items()):
-            points = _by_scale(subject.by_label[tuning.label], f"{split}_{subject.metric}")
-            _line(axes, points, color=COLOURS[number], marker="o", label=name)
-        axes.set(xlabel="Scale", title=textwrap.fill(tuning.label, 32))
-        log_axis(axes.xaxis)
-    for axes in panels[::3]:
-        axes.set_ylabel(subject.metric_name[0].upper() + subject.metric_name[1:])
-    legend_below(figure)
-    return (
-        figure,
-        "Training and test scores against the scale: wide kernels underfit, narrow ones overfit.",
-    )
+def _entry_axis(panels: Iterable[Any], series: list[Series], entry: str) -> None:
+    """A classical kernel can fall far below the level that these panels are about."""
+    entries = [value for each in series for _, value in each.of(entry) if value > 0]
+    levels = [value for each in series for _, value in each.of("offdiag_random")]
+    lowest = max(min([1, *entries, *levels]), min([0.01, *levels]) / 10, SMALLEST_ENTRY)
+    for axes in panels:
+        axes.set_ylim(lowest / 1.5, 1.4)
+        axes.set_ylabel(f"{entry.removeprefix('offdiag_').capitalize()} kernel value")
+        log_axis(axes.yaxis)

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from qksweep.report.figures.style import COLOURS, Drawn, Subject, grid, legend_below, log_axis
+from qksweep.report.figures.style import COLOURS, Drawn, grid, legend_below, log_axis
+from qksweep.report.figures.subject import Subject
 from qksweep.tables.frames import Row
 from qksweep.verdict.feasibility import answers_of, margin_of
 
@@ -10,7 +11,7 @@ COLUMNS = 3
 SMALLEST_SHARE = 1e-6  # of an eigenvalue. Below it lies the rounding of a stored kernel
 
 
-def feasibility(subject: Subject) -> Drawn:
+def feasibility(subject: Subject) -> Drawn | None:
     kernels = answers_of(subject.study, subject.tunings, subject.margin)
     if not any(len(rows) > 2 for rows in kernels):
         return None
@@ -31,12 +32,14 @@ def feasibility(subject: Subject) -> Drawn:
     spectra.set(xlabel="Eigenvalue, largest first", ylabel="Share of the kernel", title="Spectra")
     log_axis(spectra.yaxis)
     legend_below(figure, 5)
-    return figure, (
+    return Drawn(
+        figure,
+        "Could hardware measure it?",
         "Test score of each map against the number of shots, with the scale tuned anew at each "
         "point. The ring marks the fewest shots whose validation score stays within "
         f"{margin:g} of the exact one. The last panel shows the eigenvalues of each "
         "centred exact kernel: a steep drop after as many as there are features means a nearly "
-        "linear model."
+        "linear model.",
     )
 
 

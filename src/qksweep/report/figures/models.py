@@ -1,4 +1,4 @@
-"""Figures of each model at its chosen scale."""
+"""Figures of each model at its chosen settings."""
 
 import textwrap
 
@@ -6,114 +6,126 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from qksweep.content import grouped
-from qksweep.report.figures.style import GREY, Drawn, Subject, grid, legend_below, with_scale
-from qksweep.tracking.record import kernel_rows
+from qksweep.report.figures.style import (
+    GUIDE,
+    SIDE_COLOURS,
+    Drawn,
+    grid,
+    in_panels,
+    legend_beside,
+    rows_of_lines,
+)
+from qksweep.report.figures.subject import Subject, with_scale
+from qksweep.tables.tuning import Tuning
+from qksweep.tracking.record import Record, kernel_rows
 
 
-def forest(subject: Subject) -> Drawn:
+def forest(subject: Subject) -> Drawn | None:
     name = f"test_{subject.metric}"
     groups = [
-        [
-            (tuning, run)
-            for tuning in tunings
-            for run in tuning.runs
-            if run is tuning.chosen or run.params.get("scale") == 1
-        ]
-        for tunings in grouped(subject.first_seed, lambda tuning: tuning.chosen.rows).values()
+        [(tuning, run) for tuning in tunings for run in _chosen_and_untuned(subject, tuning)]
+        for tunings in grouped(subject.examples, lambda tuning: tuning.chosen.rows).values()
     ]
+    if not groups:
+        return None
     heights = [len(group) + 1 for group in groups]
-    figure = Figure((7, 0.5 + 0.22 * sum(heights) + 0.3 * len(groups)), layout="constrained")
+    figure = Figure((8.5, 0.5 + 0.2 * sum(heights) + 0.3 * len(groups)), layout="constrained")
     panels = figure.subplots(len(groups), squeeze=False, sharex=True, height_ratios=heights)[:, 0]
     for axes, group in zip(panels, groups, strict=True):
         for y, (tuning, run) in enumerate(group):
-            style, tuned = (
-                subject.look(tuning.label),
-                run is tuning.chosen and len(tuning.scales) != 1,
-            )
-            axes.hlines(
-                y, run.metrics[f"{name}_ci_low"], run.metrics[f"{name}_ci_high"], style["color"]
-            )
-            axes.plot(run.metrics[name], y, **style, mfc=None if tuned else "white", ms=5)
-        labels = [
-            c.label + (f", scale {r.params['scale']:g}" if c.scales else "") for c, r in group
-        ]
-        axes.set_yticks(range(len(group)), labels)
+            colour = SIDE_COLOURS[tuning.quantum]
+            filling = colour if run is tuning.chosen and _was_tuned(tuning) else "white"
+            axes.hlines(y, run.metrics[f"{name}_ci_low"], run.metrics[f"{name}_ci_high"], colour)
+            axes.plot(run.metrics[name], y, "o", color=colour, mfc=filling, ms=5)
+        axes.set_yticks(range(len(group)), [with_scale(*each) for each in group])
         axes.set_ylim(len(group) - 0.4, -0.6)
-        metrics = group[0][1].metrics
-        axes.set_title(subject.task.test_rows(metrics), loc="left")
-        chance = {"roc_auc": 0.5, "balanced_accuracy": 1 / metrics.get("test_classes", 2), "r2": 0}
-        if subject.metric in chance:
-            axes.axvline(chance[subject.metric], color=GREY, linestyle=":", linewidth=1)
+        first = group[0][1]
+        rows = f"{first.metrics['train_size']:,.0f} training rows"
+        title = f"{rows}; {subject.task.test_rows(first.metrics)}"
+        axes.set_title(textwrap.fill(title, 70), loc="left")
+        axes.axvline(subject.chance(first, "test"), **GUIDE)
     panels[-1].set_xlabel(f"Test {subject.metric_name}")
-    return figure, (
-        "Test scores with 95% bootstrap intervals. Open marks were not tuned. Compare only within "
-        f"a panel. {subject.seed_note}"
+    return Drawn(
+        figure,
+        "Test scores",
+        "Lines are 95% intervals, and quantum models are blue. A filled mark had its settings "
+        "chosen on validation rows, and an open one was not tuned. The dotted line is chance. "
+        f"Compare only within a panel. {subject.note_on(subject.examples)}",
     )
 
 
-def seed_spread(subject: Subject) -> Drawn:
-    models = {label: tunings for label, tunings in subject.by_label.items() if len(tunings) > 1}
-    if not models:
+def _was_tuned(tuning: Tuning) -> bool:
+    return len(tuning.tried) > 1 or isinstance(tuning.chosen.params.get("C"), str)
+
+
+def _chosen_and_untuned(subject: Subject, tuning: Tuning) -> list[Record]:
+    """Scale 1 is what a study gets if it never thinks of the scale."""
+    at_one = tuning.curve.get(1)
+    if at_one and at_one is not tuning.chosen and subject.is_tested(at_one):
+        return [tuning.chosen, at_one]
+    return [tuning.chosen]
+
+
+def seed_spread(subject: Subject) -> Drawn | None:
+    models = subject.by_label
+    if all(len(tunings) == 1 for tunings in models.values()):
         return None
-    figure, (axes,) = grid(1, 1, 7, 0.8 + 0.24 * len(models))
-    for y, (label, tunings) in enumerate(models.items()):
+    figure, (axes,) = grid(1, 1, 8.5, 0.8 + 0.24 * len(models))
+    for y, tunings in enumerate(models.values()):
         scores = [tuning.chosen.metrics[f"test_{subject.metric}"] for tuning in tunings]
-        style = subject.look(label) | {"linestyle": "none"}
-        axes.plot(scores, y + np.linspace(-0.2, 0.2, len(scores)), **style, alpha=0.7, mew=0)
+        heights = y + np.linspace(-0.2, 0.2, len(scores))
+        axes.plot(scores, heights, "o", color=SIDE_COLOURS[tunings[0].quantum], alpha=0.6, mew=0)
         axes.vlines(np.mean(scores), y - 0.4, y + 0.4, "black")
     axes.set_yticks(range(len(models)), models)
     axes.set(xlabel=f"Test {subject.metric_name}", ylim=(len(models) - 0.4, -0.6))
-    return figure, "One mark for each seed or outer fold, each tuned by itself. Bars are means."
+    return Drawn(
+        figure,
+        "Test scores on every split",
+        "One mark for each seed or outer fold. Bars are means, and quantum models are blue.",
+    )
 
 
-def kernels(subject: Subject) -> Drawn:
-    tunings = [tuning for tuning in subject.panels if "offdiag_mean" in tuning.chosen.metrics]
-    shown = [(tuning, tuning.chosen) for tuning in tunings]
-    untuned = [
-        (c, r) for c in tunings for r in c.runs if r.params.get("scale") == 1 and r is not c.chosen
-    ]
+def kernels(subject: Subject) -> Drawn | None:
+    tunings = [tuning for tuning in subject.widest if "offdiag_mean" in tuning.chosen.metrics]
     if not tunings:
         return None
-    shown += untuned if len(untuned) == len(tunings) <= 5 else []
-    figure, panels = grid(len(shown), min(len(tunings), 5 if len(tunings) <= 5 else 4), 2.2, 2.0)
-    labels = subject.study.predictions(tunings[0].chosen, "train")["label"].to_numpy()
-    labels = labels[kernel_rows(len(labels), tunings[0].chosen.params)]
+    shown = [(tuning, run) for tuning in tunings for run in _chosen_and_untuned(subject, tuning)]
+    figure, panels = grid(len(shown), 4, 2.3, 2.1)
     for axes, (tuning, run) in zip(panels, shown, strict=True):
-        K = subject.study.kernel(run)
-        order = np.argsort(labels, kind="stable")
+        labels = subject.study.predictions(run, "train")["label"].to_numpy()
+        labels = labels[kernel_rows(len(labels), run.params)]
+        K, order = subject.study.kernel(run), np.argsort(labels, kind="stable")
         low, high = np.percentile(K[np.triu_indices(len(K), 1)], [1, 99])
-        image = axes.imshow(K[np.ix_(order, order)], vmin=low, vmax=high, interpolation="nearest")
+        image = axes.imshow(K[np.ix_(order, order)], vmin=low, vmax=high, aspect="auto")
         for border in np.flatnonzero(np.diff(subject.task.strata(labels[order]))) + 0.5:
-            for line in (axes.axhline, axes.axvline):
-                line(border, color="white", linewidth=0.6)
+            axes.axhline(border, color="white", linewidth=0.6)
+            axes.axvline(border, color="white", linewidth=0.6)
         bar = figure.colorbar(image, shrink=0.8, ticks=[low, high])
         digits = int(np.clip(2 - np.log10((high - low) / (abs(high) or 1) + 1e-9), 2, 8))
         bar.ax.set_yticklabels([f"{value:.{digits}g}" for value in (low, high)], fontsize=7)
         axes.set_axis_off()
-        axes.set_title(
-            textwrap.fill(f"{tuning.label}, scale {run.params.get('scale', 1):g}", 26), fontsize=8
-        )
-    return figure, (
-        f"Training kernels on {len(K)} rows, sorted by target. Each has its own colour range, "
-        f"from the 1st to the 99th percentile of its off-diagonal entries. {subject.seed_note}"
+        axes.set_title(textwrap.fill(with_scale(tuning, run), 26), fontsize=8)
+    return Drawn(
+        figure,
+        "The kernels",
+        "How alike each kernel finds each pair of some training rows, sorted by their target. "
+        "Each has its own colour range, from the 1st to the 99th percentile of its values for "
+        f"different rows. {subject.note_on(tunings)}",
     )
 
 
-def losses(subject: Subject) -> Drawn:
-    tunings, store = (
-        [c for c in subject.first_seed if "loss" in c.chosen.metrics],
-        subject.study.store,
-    )
+def losses(subject: Subject) -> Drawn | None:
+    tunings = [tuning for tuning in subject.widest if "loss" in tuning.chosen.metrics]
+    store = subject.study.store
     if not (tunings and store):
         return None
-    figure, (axes,) = grid(1, 1, 7, 2.8)
-    for tuning in tunings:
-        style = subject.look(tuning.label) | {"marker": ""}
-        axes.plot(store.curve(tuning.chosen.run_id, "loss"), **style, label=with_scale(tuning))
-    axes.axhline(1, linestyle=":", color=GREY, lw=1)
-    axes.set(xlabel="Evaluation (COBYLA) or step (Adam)", ylabel="Training loss (bits)")
-    legend_below(figure)
-    return (
-        figure,
-        f"Cross-entropy in training. Always answering 0.5 costs 1 bit. {subject.seed_note}",
-    )
+    figure, panels = rows_of_lines(len(in_panels(tunings)), 1)
+    for own, (axes,) in zip(in_panels(tunings), panels, strict=True):
+        for tuning in own:
+            curve = store.curve(tuning.chosen.run_id, "loss")
+            axes.plot(curve, **subject.look(tuning.label), markevery=0.2, label=with_scale(tuning))
+        axes.axhline(1, **GUIDE, label="Always answering 0.5")
+        axes.set(xlabel="Evaluation (COBYLA) or step (Adam)", ylabel="Training loss (bits)")
+        legend_beside([axes])
+    caption = f"The cross-entropy of the models that are trained. {subject.note_on(tunings)}"
+    return Drawn(figure, "Training curves", caption)

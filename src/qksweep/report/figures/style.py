@@ -1,16 +1,12 @@
 """What all figures share."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+import math
+import textwrap
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
 
 from matplotlib import ticker
 from matplotlib.figure import Figure
-
-from qksweep.content import grouped
-from qksweep.tables.study import Study
-from qksweep.tables.tuning import Tuning
-from qksweep.tasks import METRICS, Task, task_named
 
 STYLE: Any = {
     "font.size": 9,
@@ -29,77 +25,34 @@ COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333"),
     *("#882255", "#999933", "#332288", "#44AA99", "#888888", "#AA4499", "#117733", "#661100"),
 )
+MARKERS = "os^Dv<>P"
+SIDE_COLOURS = {True: COLOURS[0], False: "#333333"}  # by whether a model is quantum
 GREY = "#777777"
-MAX_MODELS = len(COLOURS)
-
-Drawn = tuple[Figure, str] | None  # the figure and its caption
-
-
-@dataclass
-class Subject:
-    """The tunings of one context."""
-
-    study: Study
-    tunings: list[Tuning]
-    margin: float | None
-
-    @property
-    def metric(self) -> str:
-        return self.tunings[0].metric
-
-    @property
-    def metric_name(self) -> str:
-        return METRICS[self.metric].title
-
-    @property
-    def task(self) -> Task:
-        return task_named(self.tunings[0].chosen.meaning.task)
-
-    @cached_property
-    def by_label(self) -> dict[str, list[Tuning]]:
-        return grouped(self.tunings, lambda tuning: tuning.label)
-
-    @cached_property
-    def first_seed(self) -> list[Tuning]:
-        """One tuning for each model on the lowest split seed, at the most features that ran."""
-        tunings = [
-            min(members, key=lambda c: [s or 0 for s in c.seeds])
-            for members in self.by_label.values()
-        ]
-        tunings = [
-            tuning for tuning in tunings if tuning.seeds[0] == min(c.seeds[0] for c in tunings)
-        ]
-        most = max(tuning.chosen.params.get("features", 0) for tuning in tunings)
-        return [tuning for tuning in tunings if tuning.chosen.params.get("features", most) == most]
-
-    @cached_property
-    def panels(self) -> list[Tuning]:
-        """The largest set of those that share their rows."""
-        return max(grouped(self.first_seed, lambda c: c.chosen.rows).values(), key=len)[:MAX_MODELS]
-
-    @property
-    def seed_note(self) -> str:
-        params = self.panels[0].chosen.params
-        fold = f", outer fold {params['fold']} alone" if "fold" in params else ""
-        return f"Seed {params['seed']}{fold}; scales are chosen on validation rows."
-
-    def look(self, label: str) -> dict[str, Any]:
-        """A model keeps its colour in every figure. Classical ones are squares on dashed lines."""
-        return look(list(self.by_label).index(label), self.by_label[label][0])
+GUIDE: Any = {"color": GREY, "linestyle": ":", "linewidth": 1}
+MOST_LINES = 10  # in one panel
+MOST_TICKS = 7
 
 
-def look(number: int, tuning: Tuning) -> dict[str, Any]:
-    style = {"marker": "s", "linestyle": "--"}
-    if tuning.quantum:
-        style = {"marker": "o", "linestyle": "-"}
-    return {"color": COLOURS[number % len(COLOURS)]} | style
+class Drawn(NamedTuple):
+    figure: Figure
+    title: str
+    caption: str
+
+
+def look(number: int, quantum: bool) -> dict[str, Any]:
+    """Colours and markers cycle at different rates, so 120 series all look different."""
+    return {
+        "color": COLOURS[number % len(COLOURS)],
+        "marker": MARKERS[number % len(MARKERS)],
+        "linestyle": "-" if quantum else "--",
+    }
 
 
 def grid(
     count: int, columns: int, width: float, height: float, **shared: Any
 ) -> tuple[Figure, list]:
     columns = min(count, columns)
-    rows = -(-count // columns)
+    rows = math.ceil(count / columns)
     figure = Figure((width * columns, height * rows), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for spare in axes[count:]:
@@ -107,38 +60,72 @@ def grid(
     return figure, axes[:count]
 
 
-def log_axis(axis: Any, ticks: list | None = None) -> None:
+def rows_of_lines(count: int, columns: int) -> tuple[Figure, Any]:
+    """Rows of panels, with room for `legend_beside` each. A column shares its vertical axis."""
+    figure = Figure((3.6 + 2.9 * columns, 2.8 * count), layout="constrained")
+    return figure, figure.subplots(count, columns, squeeze=False, sharey="col")
+
+
+def in_panels(items: list) -> list[list]:
+    """Cut evenly into lists that each fit one panel."""
+    size = math.ceil(len(items) / math.ceil(len(items) / MOST_LINES))
+    return [items[first : first + size] for first in range(0, len(items), size)]
+
+
+def log_axis(axis: Any) -> None:
     """Plain numbers as labels, since math text is off."""
     getattr(axis.axes, f"set_{axis.axis_name}scale")("log")
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: _short(value)))
     axis.set_minor_formatter(ticker.NullFormatter())
     low, high = axis.get_view_interval()
-    if ticks and len(ticks) <= 8:
-        axis.set_major_locator(ticker.FixedLocator(ticks))
-        axis.set_minor_locator(ticker.NullLocator())
-    elif high < 100 * low:
-        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    subs = (1, 2, 5) if high < 100 * low else (1,)
+    axis.set_major_locator(ticker.LogLocator(subs=subs, numticks=MOST_TICKS))
+
+
+def axis_of_values(axis: Any, values: Collection[float]) -> None:
+    """Logarithmic if they span a decade. It has a tick at as many of them as have room."""
+    ordered = sorted(set(values))
+    places = ordered
+    if ordered[0] > 0 and ordered[-1] >= 10 * ordered[0]:
+        log_axis(axis)
+        places = list(map(math.log, ordered))
+    room = (places[-1] - places[0]) / MOST_TICKS
+    ticks, last = [], -math.inf
+    for value, place in zip(ordered, places, strict=True):
+        if place - last >= room:
+            ticks.append(value)
+            last = place
+    axis.set_ticks(ticks, list(map(_short, ticks)))
+    axis.set_minor_locator(ticker.NullLocator())
 
 
 def _short(value: float) -> str:
     """1e4 and 1e-4, so that the labels of a long axis stay apart."""
-    if 0.001 <= value <= 1000:
-        return f"{value:g}"
+    if value == 0 or 0.001 <= abs(value) < 10_000:
+        return f"{value:.4g}"
     mantissa, exponent = f"{value:e}".split("e")
-    return f"{float(mantissa):g}e{int(exponent)}"
+    return f"{float(mantissa):.3g}e{int(exponent)}"
+
+
+def legend_beside(panels: Iterable[Any]) -> None:
+    """One legend for a row of panels, to their right."""
+    *_, last = panels = list(panels)
+    entries = _entries(panels)
+    labels = [textwrap.fill(label, 42) for label in entries]
+    last.legend(entries.values(), labels, loc="center left", bbox_to_anchor=(1.02, 0.5))
 
 
 def legend_below(figure: Figure, columns: int = 4) -> None:
-    entries = {
+    entries = _entries(figure.axes)
+    fit = max(1, int(figure.get_figwidth() / (0.6 + 0.065 * max(map(len, entries)))))
+    columns = min(columns, fit)
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+    figure.set_figheight(figure.get_figheight() + 0.18 * math.ceil(len(entries) / columns))
+
+
+def _entries(panels: Iterable[Any]) -> dict[str, Any]:
+    return {
         label: handle
-        for axes in figure.axes
+        for axes in panels
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    fit = max(1, int(figure.get_figwidth() / (0.6 + 0.065 * max(map(len, entries)))))
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=min(columns, fit))
-    figure.set_figheight(figure.get_figheight() + 0.18 * -(-len(entries) // min(columns, fit)))
-
-
-def with_scale(tuning: Tuning) -> str:
-    scale = tuning.chosen.params.get("scale")
-    return tuning.label if scale is None else f"{tuning.label}, scale {scale:g}"

@@ -6,7 +6,15 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from qksweep.content import grouped
-from qksweep.report.figures.style import COLOURS, GREY, Drawn, grid, legend_below
+from qksweep.report.figures.style import (
+    COLOURS,
+    GUIDE,
+    SIDE_COLOURS,
+    Drawn,
+    grid,
+    legend_below,
+    look,
+)
 from qksweep.stats.paired import ALPHA
 from qksweep.stats.ranks import fewest_to_show
 from qksweep.tasks import METRICS
@@ -14,12 +22,10 @@ from qksweep.verdict.across import pairwise
 from qksweep.verdict.rank_words import extent
 from qksweep.verdict.suite import Case, Suite
 
-_SIDE_COLOURS = {True: COLOURS[0], False: "#333333"}
-_MARKERS = "os^Dv<>PX"
 MOST_NAMED = 26
 
 
-def critical_difference(suite: Suite) -> Drawn:
+def critical_difference(suite: Suite) -> Drawn | None:
     ranks = dict(sorted(suite.mean_ranks.items(), key=lambda item: item[1]))
     if len(ranks) < 2:
         return None
@@ -32,7 +38,7 @@ def critical_difference(suite: Suite) -> Drawn:
     figure = Figure((7.5, 0.8 + 0.25 * (top + half)), layout="constrained")
     axes = figure.subplots()
     for i, (label, rank) in enumerate(ranks.items()):
-        left, colour = i < half, _SIDE_COLOURS[suite.models[label]]
+        left, colour = i < half, SIDE_COLOURS[suite.models[label]]
         y, edge = top + (i if left else len(labels) - 1 - i), 1 if left else len(labels)
         axes.plot([rank, rank, edge], [0, y, y], color=colour, lw=1, clip_on=False)
         axes.annotate(
@@ -57,10 +63,12 @@ def critical_difference(suite: Suite) -> Drawn:
     too_few = (
         f": any difference takes {needed} families" if len(tests[0].observations) < needed else ""
     )
-    return figure, (
+    return Drawn(
+        figure,
+        "Mean ranks",
         "Rank 1 is the best, and quantum models are blue. A bar joins models of which no two are "
         "shown to differ, by Holm-corrected tests of all pairs. That does not show them "
-        f"equal{too_few}."
+        f"equal{too_few}.",
     )
 
 
@@ -76,32 +84,33 @@ def alike_runs(labels: list[str], apart: set[frozenset[str]]) -> list[tuple[int,
     return runs
 
 
-def quantum_against_classical(suite: Suite) -> Drawn:
+def quantum_against_classical(suite: Suite) -> Drawn | None:
     by_metric = grouped(suite.contests, lambda case: case.board.metric)
     if not by_metric:
         return None
     figure, panels = grid(len(by_metric), 3, 5.4 if len(by_metric) == 1 else 3.9, 4.2)
     named = _legend_names(list(suite.contests))
     looks = {
-        name: {"color": COLOURS[i % len(COLOURS)], "marker": _MARKERS[i % len(_MARKERS)]}
+        name: look(i, True) | {"linestyle": ""}
         for i, name in enumerate(dict.fromkeys(named.values()))
     }
     for axes, (metric, cases) in zip(panels, by_metric.items(), strict=True):
         points = {case: suite.contests[case].overall.scores for case in cases}
         for name, own in grouped(cases, named.__getitem__).items():
             quantum, classical = np.transpose([points[case] for case in own])
-            axes.plot(
-                classical, quantum, **looks[name], ls="", ms=5.5, mew=0, alpha=0.8, label=name
-            )
+            axes.plot(classical, quantum, **looks[name], ms=5.5, mew=0, alpha=0.8, label=name)
         low, high = np.min([*points.values()]), np.max([*points.values()])
         limits = (low - (pad := 0.06 * (high - low) or 0.01), high + pad)
-        axes.plot(limits, limits, ":", color=GREY, lw=1, zorder=0)
+        axes.plot(limits, limits, **GUIDE, zorder=0)
         axes.set(xlim=limits, ylim=limits, xlabel="Classical", ylabel="Quantum")
         axes.set_title(f"Test {METRICS[metric].title}, {extent(cases)}")
     legend_below(figure)
-    return figure, (
+    return Drawn(
+        figure,
+        "Quantum against classical",
         "One point for each data set. Each side fields the model that validation rows chose, and "
-        "on the dotted line the two score the same."
+        "on the dotted line the two score the same. Above it, the quantum side has the higher "
+        "value, which is the better one unless the score is an error.",
     )
 
 
