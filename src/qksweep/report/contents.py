@@ -95,8 +95,7 @@ class Contents:
             self._draw(section, draw(suite), draw.__name__, about, self.study.finished)
         if row["verdict"]:
             kind = "signed-rank" if suite.one_scale else "sign"
-            self._describe_pairing(each.margin for each in suite.contests.values())
-            self.statistics.append(methods.RANKED.format(kind=kind))
+            self.statistics += [methods.FIELDED, methods.RANKED.format(kind=kind)]
 
     def _add_verdicts(self) -> None:
         command = self.traces.command(compare)
@@ -121,7 +120,9 @@ class Contents:
         runs = [run for run in self.study.finished if run.run_id in used]
         about = ", ".join(dict.fromkeys(map(data_title, verdicts)))
         self._draw(self._section(""), differences(rows), "verdict", about, runs)
-        self._describe_pairing(row["margin"] for row in verdicts)
+        margins = (f"{each:g}" for each in sorted(row["margin"] for row in verdicts))
+        paired = methods.PAIRED.format(margins=methods.listed(margins, "or"))
+        self.statistics += [methods.FIELDED, paired]
 
     def _add_scores(self) -> None:
         study, metric = self.study, self.metric
@@ -195,10 +196,6 @@ class Contents:
         if drawn:
             picture = self.folder.save(drawn, name, about, title(runs))
             section.figures.append((picture, self.traces.of(self.traces.report, _ids(runs))))
-
-    def _describe_pairing(self, margins: Iterable[float]) -> None:
-        texts = [f"{margin:g}" for margin in sorted(set(margins))]
-        self.statistics.append(methods.PAIRED.format(margins=methods.listed(texts, "or ±")))
 
 
 def _ids(runs: Iterable[Record]) -> list[str]:

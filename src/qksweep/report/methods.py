@@ -27,13 +27,15 @@ _BACKENDS = {
     "ibm": "run through IBM Quantum on {device}",
 }
 
+FIELDED = (
+    "On each split, each side was represented by its model and options with the best validation "
+    "score."
+)
 PAIRED = (
-    "On each split, each side was represented by its model and options with the best "
-    "validation score. We "
-    "report the mean difference of their test scores with a 95% interval, which is the widest of a "
+    "We report the mean difference of the test scores with a 95% interval, the widest of a "
     "paired bootstrap over test rows, Nadeau and Bengio's corrected t interval where there are "
     "several splits, and ±3/n for n test rows, with Bonferroni's correction for several "
-    "comparisons. The sides count as equivalent if it lies within ±{margins}."
+    "comparisons. The sides count as equivalent if it lies within {margins} of zero."
 )
 RANKED = (
     "Across data sets, the two sides were compared by a {kind} test in which related data sets "
@@ -90,11 +92,8 @@ def _models(runs: list[Record]) -> Iterator[str]:
 def _rows(runs: list[Record], lead: str) -> str:
     splits = {(r.meaning.data_hash, r.params["seeds.split"], r.params.get("fold")) for r in runs}
     count = _span(len(own) for own in grouped(splits, lambda split: split[0]).values())
-    how = "split into training and test rows"
-    if any(run.params.get("fold") for run in runs):
-        how = "split by nested cross-validation"
-    elif all(run.metrics.get("val_size") and not _on_inner_folds(run) for run in runs):
-        how = "split into training, validation and test rows"
+    ways = grouped(runs, _way_of_splitting)
+    how = listed(way + _where(own, runs) for way, own in ways.items())
     seeds = distinct(runs, "seeds.split")
     drawn = f"seed {seeds[0]}" if len(seeds) == 1 else counted(len(seeds), "seed")
     kept = [
@@ -103,7 +102,17 @@ def _rows(runs: list[Record], lead: str) -> str:
         if (columns := [each for each in distinct(runs, key) if each])
     ]
     facts = [f"{count} split{'' if count == '1' else 's'}", drawn, *kept]
-    return f"{lead} were {how} ({'; '.join(facts)})."
+    return f"{lead} were split {how} ({'; '.join(facts)})."
+
+
+def _way_of_splitting(run: Record) -> str:
+    if run.params.get("data.test_path") or run.params.get("data.split"):
+        return "as the data's own split has them"
+    if "fold" in run.params:
+        return "by nested cross-validation"
+    if _on_inner_folds(run):
+        return "into training and test rows"
+    return "into training, validation and test rows"
 
 
 def _on_inner_folds(run: Record) -> bool:
@@ -133,8 +142,18 @@ def _inputs(runs: list[Record]) -> Iterator[str]:
         kind = listed((kinds[each] for each in distinct(own, "protocol.reduce") or ["anova"]), "or")
         features = _span(run.params["features"] for run in own)
         yield f"Models that were compared had {', '.join(sizes)} and the {features} {kind}."
-        if any(run.params["balance"] for run in own):
-            yield "Those rows were drawn in equal numbers from each class."
+        if balanced := [run for run in own if run.params["balance"]]:
+            yield f"Rows were drawn in equal numbers from each class{_where(balanced, own)}."
+
+
+def _where(some: list[Record], runs: list[Record]) -> str:
+    """Which of `runs` a sentence is true of. It is empty if that is all."""
+    names = {run.meaning.data_name for run in some}
+    if len(some) == len(runs):
+        return ""
+    if len(some) == sum(run.meaning.data_name in names for run in runs):
+        return f" for {listed(sorted(names, key=natural))}"
+    return " in some runs"
 
 
 def _backends(runs: list[Record]) -> Iterator[str]:
