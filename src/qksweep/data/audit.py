@@ -1,5 +1,7 @@
 """Look for the leaks that no protocol can prevent."""
 
+import math
+
 import numpy as np
 
 from qksweep.data.dataset import Dataset, is_categorical
@@ -13,19 +15,20 @@ def leaks(data: Dataset, rows: Rows) -> dict[str, str]:
     found = {}
     scored = np.concatenate([rows.val, rows.test])
     if repeats := _copied_rows(data, rows.pool, scored):
-        official = data.held_out is not None or data.validation is not None
-        remedy = "Remove them from the training data" if official else "Remove the copies"
+        remedy = "Remove the copies"
+        if data.has_official_split:
+            remedy = "Remove them from the training data"
         found["duplicate_rows"] = (
             f"{repeats} of {len(scored)} validation and test rows also occur in the training "
             f"split, which can inflate scores. {remedy}."
         )
-    times = data.times
-    if times is not None and (later := (times[rows.pool] > times[scored].min()).sum()):
+    if later := _later_rows(data, rows.pool, scored):
         found["time_order"] = (
             f"The official split is not in time order: {later} training rows are later than "
             "the first row that is scored. Use the data without it to test on the future."
         )
-    sample = rows.pool[:: -(-len(rows.pool) // SAMPLE)]
+    step = math.ceil(len(rows.pool) / SAMPLE)
+    sample = rows.pool[::step]
     names = [name for name in data.columns if _gives_away(data, name, sample)]
     if names:
         found["label_giveaway"] = (
@@ -41,6 +44,12 @@ def _copied_rows(data: Dataset, train: np.ndarray, scored: np.ndarray) -> int:
         return 0
     records = copies(data, np.arange(len(data)))
     return 0 if records is None else int(np.isin(records[scored], records[train]).sum())
+
+
+def _later_rows(data: Dataset, train: np.ndarray, scored: np.ndarray) -> int:
+    if data.times is None:
+        return 0
+    return int((data.times[train] > data.times[scored].min()).sum())
 
 
 def _gives_away(data: Dataset, name: str, rows: np.ndarray) -> bool:

@@ -148,7 +148,8 @@ def iso_dates(column: pd.Series) -> pd.Series:
 def as_dates(column: pd.Series) -> pd.Series:
     text = without(column, NUMBER_GAPS)
     dates = iso_dates(text)
-    if (unread := dates.isna() & text.notna()).any():
+    unread = dates.isna() & text.notna()
+    if unread.any():
         raise InputError(
             f"Column {column.name!r} needs dates like 2024-03-31, but {first(column, unread)}. "
             "Rewrite it so, since other date formats are ambiguous."

@@ -74,7 +74,7 @@ class Dataset:
         if self.validation is not None:
             validation = _mask("validation", self.validation, len(y))
             self.validation = validation if validation.any() else None
-        _check_official(self, self.held_out, self.validation)
+        _check_official(self)
         self.columns = {str(name): _column(name, values) for name, values in self.X.items()}
         if not self.columns or len(self.columns) < self.X.shape[1]:
             raise InputError("The data needs at least one feature column, and distinct names.")
@@ -85,6 +85,10 @@ class Dataset:
     @property
     def kind(self) -> Task:
         return task_named(self.task)
+
+    @property
+    def has_official_split(self) -> bool:
+        return self.held_out is not None or self.validation is not None
 
     @cached_property
     def hash(self) -> str:
@@ -105,7 +109,8 @@ class Dataset:
             sums.append(int(pd.util.hash_array(column, categorize=False).sum()))
             if not is_categorical(column) and len(np.unique(column[:2000])) > FEW_VALUES:
                 measured.append(digest(sums[-1]))
-        return [mark[:12] for mark in (digest(sorted(sums)), *sorted(measured)[:MARKS])]
+        marks = [digest(sorted(sums)), *sorted(measured)[:MARKS]]
+        return [mark[:12] for mark in marks]
 
     @cached_property
     def row_hashes(self) -> np.ndarray:
@@ -152,7 +157,8 @@ def _mask(what: str, values: Any, rows: int) -> np.ndarray:
         raise InputError(
             f"{what} has shape {mask.shape}. Give True or False for each of the {rows} rows."
         )
-    if (other := ~pd.Series(mask, dtype=object).isin([True, False]).to_numpy()).any():
+    other = ~pd.Series(mask, dtype=object).isin([True, False]).to_numpy()
+    if other.any():
         raise InputError(
             f"{what} is {mask[other.argmax()]} in data row {other.argmax() + 1}. "
             "Give True or False for each row."
@@ -160,11 +166,11 @@ def _mask(what: str, values: Any, rows: int) -> np.ndarray:
     return mask.astype(bool)
 
 
-def _check_official(data: Dataset, test: np.ndarray | None, val: np.ndarray | None) -> None:
-    if test is not None and val is not None and (both := test & val).any():
-        raise InputError(
-            f"Data row {both.argmax() + 1} is in both held_out and validation. Put it in one."
-        )
+def _check_official(data: Dataset) -> None:
+    test, val = data.held_out, data.validation
+    if test is not None and val is not None and (test & val).any():
+        row = (test & val).argmax() + 1
+        raise InputError(f"Data row {row} is in both held_out and validation. Put it in one.")
     train = np.ones(len(data), bool)
     for mask in (test, val):
         if mask is not None:
@@ -173,7 +179,8 @@ def _check_official(data: Dataset, test: np.ndarray | None, val: np.ndarray | No
         if mask is None:
             continue
         present = np.unique(data.y[mask])
-        if lacking := [repr(each) for i, each in enumerate(data.classes) if i not in present]:
+        lacking = [repr(each) for i, each in enumerate(data.classes) if i not in present]
+        if lacking:
             raise InputError(
                 f"The official {name} split has no rows of class {', '.join(lacking)}. Give it "
                 "rows of every class, or use the data without its official split."

@@ -31,7 +31,9 @@ def read_delimited(source: Source, layout: Layout) -> Table:
     if start == len(rows):
         raise InputError(f"{source.path} has no rows below its header. Check that it is whole.")
 
-    skip, bare_gaps = head[start][0] - 1, False
+    first_line, _ = head[start]
+    skip = first_line - 1
+    bare_gaps = False
     if layout.header:
         line, header = head[start - 1]
         names = column_names(dialect.name_every_column(header, rows[start:]))
@@ -103,8 +105,10 @@ class _Body:
     def find(self, wanted: Callable[[Row], bool]) -> tuple[int, Row] | None:
         """The first such row and its line, which Arrow does not count."""
         with self.source.text(self.encoding) as file:
-            rows = dialect.records(file, self.separator)
-            return next(((at, row) for at, row in rows if at > self.skip and wanted(row)), None)
+            for line, row in dialect.records(file, self.separator):
+                if line > self.skip and wanted(row):
+                    return line, row
+        return None
 
     def _refuse_uneven_row(self) -> None:
         if found := self.find(lambda row: len(row) != len(self.names)):
@@ -124,9 +128,10 @@ def _refuse_swallowed_rows(body: _Body, table: pa.Table) -> None:
 
     def holds_rows(cell: str) -> bool:
         lines = re.split("\r\n|[\r\n]", cell)
+        if len(lines) == 1:
+            return False
         seam = lines[-1] + lines[0]  # the last row's start and the first row's end make one row
-        parts = [*lines[1:], seam] if len(lines) > 1 else []
-        return any(_is_row(part.split(body.separator), numeric) for part in parts)
+        return any(_is_row(part.split(body.separator), numeric) for part in [*lines[1:], seam])
 
     broken = list(body.names)
     for column in table.columns:
@@ -147,7 +152,7 @@ def _is_row(cells: Row, numeric: Sequence[bool]) -> bool:
 
 def _refuse_points_that_may_be_thousands(body: _Body, table: pa.Table) -> None:
     """Beside 844, 1.032 may be a thousand. If all have a point, it is only a change of unit."""
-    names = [f.name for f in table.schema if f.type in (pa.float64(), pa.string())]
+    names = [field.name for field in table.schema if field.type in (pa.float64(), pa.string())]
     if not names:
         return
     texts = body.read(include_columns=names, column_types=dict.fromkeys(names, pa.string()))

@@ -80,7 +80,8 @@ def name_every_column(header: Row, rows: Sequence[Row]) -> Row:
         return [*header, ""]
     firsts = {row[0] for row in longer}
     measured = sum(bool(re.fullmatch(r"-?\d*[.,]\d+", cell)) for cell in firsts)
-    return ["", *header] if len(firsts) == len(longer) > 2 * measured else header
+    are_row_names = len(firsts) == len(longer) and 2 * measured < len(longer)
+    return ["", *header] if are_row_names else header
 
 
 def quotes_all_text(header: str, width: int, lines: Iterable[str]) -> bool:
@@ -103,7 +104,8 @@ def _width_naming(rows: Sequence[Row], target: Column) -> int:
     """The width of the widest row that names the target and has a table below it."""
     if position(target) is not None:
         return 0
-    name, widths = key(target), []
+    name = key(target)
+    widths = []
     for row, below in pairwise([*rows, *rows[-1:]]):
         may_name = name in key(" ".join(row))  # far quicker than a look at each cell
         if may_name and min(len(row), len(below)) > 1 and name in map(key, row):

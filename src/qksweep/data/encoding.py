@@ -48,7 +48,9 @@ def plain_encodings(raw: np.ndarray) -> list[Encoding]:
         mode = counts.argmax()
         return [Level(int(level), bool(level == mode)) for level in np.flatnonzero(counts)[1:]]
     known = raw[~np.isnan(raw)]
-    return [Number(float(np.median(known, overwrite_input=True)))] if len(known) else []
+    if not len(known):
+        return []
+    return [Number(float(np.median(known, overwrite_input=True)))]
 
 
 def robust_encodings(raw: np.ndarray) -> list[Encoding]:

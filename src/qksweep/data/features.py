@@ -49,9 +49,8 @@ class Reading:
     @classmethod
     def of(cls, known: pd.Series, categorical: bool) -> "Reading":
         if categorical:
-            return cls(
-                "codes", cells.gaps_among_categories(cells.as_words(known)), cells.is_text(known)
-            )
+            gaps = cells.gaps_among_categories(cells.as_words(known))
+            return cls("codes", gaps, cells.is_text(known))
         if cells.holds_dates(known):
             return cls("dates")
         if cells.holds_numbers(known):
@@ -84,45 +83,45 @@ class Features:
 
     def add(self, column: pd.Series, known: pd.Series, categorical: bool) -> None:
         name = str(column.name)
-        self.readings[name] = Reading.of(known, categorical)
-        self.columns[name] = self.readings[name](
-            column, self.decimal, self.thousands, cells.OR_NO_NUMBER
-        )
+        read = Reading.of(known, categorical)
+        self.readings[name] = read
+        self.columns[name] = read(column, self.decimal, self.thousands, cells.OR_NO_NUMBER)
 
     def notes(self, asked_for: set[str]) -> dict[str, str]:
-        text = {name: values for name, values in self.columns.items() if cells.is_text(values)}
-        lists = {
-            "left_out": (
-                "Left out: {}. To use one as well, list it in data.include.",
-                [f"{name} ({why})" for name, why in self.left_out.items() if why != EMPTY],
-            ),
-            "empty": (
-                "Left out as empty: {}.",
-                [name for name, why in self.left_out.items() if why == EMPTY],
-            ),
-            "categories": (
-                "Read as categories: {}.",
-                [f"{name} ({values.nunique()} levels)" for name, values in text.items()],
-            ),
-            "dates": (
-                "Dates read as a number of days: {}.",
-                [name for name, reading in self.readings.items() if reading.kind == "dates"],
-            ),
-            "possible_id": (
-                "Used as measurements, though every value is a distinct whole number: {}. "
-                "List any id among them in data.drop.",
-                [
-                    name
-                    for name, values in self.columns.items()
-                    if name not in asked_for and ids.all_distinct_integers(values)
-                ],
-            ),
-        }
-        return {
-            topic: one_line(sentence.format(", ".join(names)))
-            for topic, (sentence, names) in lists.items()
-            if names
-        }
+        notes = {}
+
+        def note(topic: str, sentence: str, names: list[str]) -> None:
+            if names:
+                notes[topic] = one_line(sentence.format(", ".join(names)))
+
+        unusable = [f"{name} ({why})" for name, why in self.left_out.items() if why != EMPTY]
+        note("left_out", "Left out: {}. To use one as well, list it in data.include.", unusable)
+
+        empty = [name for name, why in self.left_out.items() if why == EMPTY]
+        note("empty", "Left out as empty: {}.", empty)
+
+        categories = [
+            f"{name} ({values.nunique()} levels)"
+            for name, values in self.columns.items()
+            if cells.is_text(values)
+        ]
+        note("categories", "Read as categories: {}.", categories)
+
+        dates = [name for name, reading in self.readings.items() if reading.kind == "dates"]
+        note("dates", "Dates read as a number of days: {}.", dates)
+
+        like_ids = [
+            name
+            for name, values in self.columns.items()
+            if name not in asked_for and ids.all_distinct_integers(values)
+        ]
+        note(
+            "possible_id",
+            "Used as measurements, though every value is a distinct whole number: {}. "
+            "List any id among them in data.drop.",
+            like_ids,
+        )
+        return notes
 
 
 def _refuse_infinity(values: pd.Series, remedy: str) -> None:

@@ -35,8 +35,10 @@ def folds_of(layout: Layout, rows: Rows, most: int, seed: int, purpose: Purpose)
     for count in range(min(most, layout.rarest_units(rows.train)), 0, -1):
         if layout.times is not None:
             folds = _forward(layout, layout.times, rows, count, purpose)
+        elif count > 1:
+            folds = _at_random(layout, rows, count, seed, purpose)
         else:
-            folds = _at_random(layout, rows, count, seed, purpose) if count > 1 else []
+            folds = []
         if folds:
             return folds
     return []
@@ -44,18 +46,21 @@ def folds_of(layout: Layout, rows: Rows, most: int, seed: int, purpose: Purpose)
 
 def _at_random(layout: Layout, rows: Rows, count: int, seed: int, purpose: Purpose) -> list[Rows]:
     parts = mend_parts(layout, _stratified(layout, rows.train, count, seed, purpose), seed)
+    if not all(map(layout.will_do, parts)):
+        return []
     folds = []
     for part in parts:
         held = np.isin(rows.train, part)
         pool = layout.apart_from(rows.pool, part)
         folds.append(Rows(pool, rows.train[~held], rows.train[held], NO_ROWS))
-    return folds if all(map(layout.will_do, parts)) else []
+    return folds
 
 
 def _stratified(
     layout: Layout, rows: np.ndarray, count: int, seed: int, purpose: Purpose
 ) -> list[np.ndarray]:
-    y, splitter = layout.strata[rows], StratifiedKFold if len(layout.classes) > 1 else KFold
+    y = layout.strata[rows]
+    splitter = StratifiedKFold if len(layout.classes) > 1 else KFold
     drawing = {} if layout.in_order else {"shuffle": True, "random_state": seed}
     plain = splitter(count, **drawing)
     if layout.groups is None:
@@ -103,4 +108,6 @@ def _forward(
     if purpose == "outer":  # the first fold trains on two periods, to have an inner fold
         cuts.insert(0, 0)
     periods = cut_in_time(layout, train, cuts)
-    return [] if periods is None else [fold_for(period) for period in periods[-count:]]
+    if periods is None:
+        return []
+    return [fold_for(period) for period in periods[-count:]]

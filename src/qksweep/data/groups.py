@@ -23,10 +23,14 @@ def id_to_group_by(
 
     Dropping an id keeps it from the model, but its rows are as alike as before.
     """
-    if group := _named_id({n: known[n] for n, why in reasons.items() if why == ID}, timed):
+    ids = {name: known[name] for name, why in reasons.items() if why == ID}
+    if group := _named_id(ids, timed):
         return group
-    dropped = [] if timed else [name for name in dropped if known[name].nunique() >= MIN_GROUPS]
-    if group := _named_id({n: known[n] for n in dropped if is_id(n, known[n])}, timed):
+    if timed:  # dropping an id then asks for a test on all later rows
+        dropped = []
+    dropped = [name for name in dropped if known[name].nunique() >= MIN_GROUPS]
+    dropped_ids = {name: known[name] for name in dropped if is_id(name, known[name])}
+    if group := _named_id(dropped_ids, timed):
         return group
     for name in sorted([*reasons, *dropped]):
         if reasons.get(name) in (None, FREE_TEXT):

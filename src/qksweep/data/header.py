@@ -52,8 +52,9 @@ def find(names: Iterable[str], setting: str, columns: Iterable[Column]) -> list[
 def column_names(cells: Iterable[object]) -> list[str]:
     stripped = ["" if pd.isna(cell) else str(cell).strip() for cell in cells]
     names = [name or f"unnamed {i + 1}" for i, name in enumerate(stripped)]
-    if twice := [name for name, count in Counter(map(key, names)).items() if count > 1]:
-        raise InputError(f"Two columns are named {twice[0]!r}. Rename one.")
+    for name, count in Counter(map(key, names)).items():
+        if count > 1:
+            raise InputError(f"Two columns are named {name!r}. Rename one.")
     return names
 
 
@@ -72,7 +73,8 @@ def first_data_row(rows: Sequence[Row], target: Column, header: bool) -> int:
     at = position(target)
     width = max(map(len, rows))
     naming = [i for i in wide if key(target) in rows[i]]
-    if naming and (at is None or not -width <= at < width):
+    is_position = at is not None and -width <= at < width
+    if naming and not is_position:
         return _named_header(rows, naming, key(target)) + 1
     found = _header_above_data(rows)
     if at is None:
@@ -88,7 +90,8 @@ def _named_header(rows: Sequence[Row], naming: list[int], target: str) -> int:
     column = header.index(target)
     is_a_label = any(row[column : column + 1] == [target] for row in below)
     if is_a_label and _looks_like_data(header, below):
-        if (above := _header_above_data(rows)) in naming:
+        above = _header_above_data(rows)
+        if above in naming:
             return above
         raise InputError(
             f"{target!r} is a value in the table, not a column's name. Set data.target to the "
@@ -127,14 +130,18 @@ def _looks_like_data(row: Row, below: Sequence[Row]) -> bool:
     alike = [other for other in below if len(other) == len(row)]
     if 2 * len(alike) <= len(below) or 2 * _filled(row) <= len(row) or _counts_columns(row):
         return False
-    among_numbers, recurring = [], 0
+    among_numbers = []
+    recurring = 0
     for cell, *column in zip(row, *alike, strict=True):
         if cell and cell not in NUMBER_GAPS:
             known = [other for other in column if other and other not in NUMBER_GAPS]
-            recurring += cell in known
+            if cell in known:
+                recurring += 1
             if 2 * sum(map(is_numberlike, known)) > len(known):
                 among_numbers.append(is_numberlike(cell))
-    return all(among_numbers) if among_numbers else 2 * recurring > len(row)
+    if among_numbers:
+        return all(among_numbers)
+    return 2 * recurring > len(row)
 
 
 def _counts_columns(row: Row) -> bool:

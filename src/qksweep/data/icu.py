@@ -1,5 +1,6 @@
 """The synthetic ICU cohort of T. Jani's article. It holds no real patients."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
@@ -35,12 +36,20 @@ _COMA_SCALE: dict[str, dict] = {
 _ADMISSION: dict[str, dict] = {
     "gender": {"M": 0.55, "F": 0.45},
     "ethnicity": {
-        **{"Caucasian": 0.70, "African American": 0.10, "Hispanic": 0.08, "Asian": 0.05},
-        **{"Native American": 0.02, "Other/Unknown": 0.05},
+        "Caucasian": 0.70,
+        "African American": 0.10,
+        "Hispanic": 0.08,
+        "Asian": 0.05,
+        "Native American": 0.02,
+        "Other/Unknown": 0.05,
     },
     "icu_type": {
-        **{"MICU": 0.30, "SICU": 0.20, "CCU-CTICU": 0.15, "Med-Surg ICU": 0.20},
-        **{"Cardiac ICU": 0.10, "Neuro ICU": 0.05},
+        "MICU": 0.30,
+        "SICU": 0.20,
+        "CCU-CTICU": 0.15,
+        "Med-Surg ICU": 0.20,
+        "Cardiac ICU": 0.10,
+        "Neuro ICU": 0.05,
     },
     "elective_surgery": {0: 0.80, 1: 0.20},
 }
@@ -66,8 +75,11 @@ def icu(seed: Annotated[int, Ge(0)] = 42) -> Dataset:
     rng = np.random.default_rng(seed)
     table = {}
     for name, (kind, parameters, limits) in _MEASUREMENTS.items():
-        values = getattr(rng, "normal" if kind == "folded" else kind)(*parameters, ROWS)
-        table[name] = np.clip(np.abs(values) if kind == "folded" else values, *limits)
+        draw: Callable = rng.exponential if kind == "exponential" else rng.normal
+        values = draw(*parameters, ROWS)
+        if kind == "folded":
+            values = np.abs(values)
+        table[name] = np.clip(values, *limits)
     for name, shares in (_COMA_SCALE | _ADMISSION).items():
         table[name] = rng.choice(list(shares), ROWS, p=list(shares.values()))
 

@@ -111,8 +111,11 @@ def _fixes_the_label(values: pd.Series, y: np.ndarray) -> bool:
         return False
     shares = np.bincount(y) / len(y)
     pure_by_chance = np.mean(np.sum(shares ** sizes[:, None], axis=1))
-    by_chance = bdtrc(pure - 1, len(sizes), min(pure_by_chance, 1)) > 1e-6
-    if by_chance or is_text(values):
-        return not by_chance
+    chance_of_so_many = bdtrc(pure - 1, len(sizes), min(pure_by_chance, 1))
+    if chance_of_so_many > 1e-6:
+        return False
+    if is_text(values):
+        return True
     changes = np.count_nonzero(np.diff(counts.argmax(axis=1)))  # a threshold gives one
-    return bool(changes >= max(3 + len(shares), len(sizes) * float(1 - shares @ shares) / 2))
+    changes_at_random = len(sizes) * float(1 - shares @ shares)
+    return bool(changes >= max(3 + len(shares), changes_at_random / 2))

@@ -85,7 +85,7 @@ def layout_of(data: Dataset, join_copies: bool, use_validation: bool, in_order: 
     if use_validation and data.validation is not None:
         val = np.flatnonzero(data.validation)
     free = np.setdiff1d(np.arange(len(data)), np.concatenate([val, test]), assume_unique=True)
-    official = data.held_out is not None or data.validation is not None
+    official = data.has_official_split
 
     notes: dict[str, str] = {}
     if official and data.groups is not None:
@@ -96,9 +96,13 @@ def layout_of(data: Dataset, join_copies: bool, use_validation: bool, in_order: 
 
     # Numbers follow `free`, so that draws do not depend on how an official split was sorted.
     order = np.concatenate([free, np.setdiff1d(np.arange(len(data)), free, assume_unique=True)])
-    units = _numbered(np.arange(len(data)) if data.groups is None else data.groups, order)
-    groups = None if data.groups is None else units
-    if join_copies and (records := copies(data, free)) is not None:
+    if data.groups is None:
+        groups = None
+        units = _numbered(np.arange(len(data)), order)
+    else:
+        groups = units = _numbered(data.groups, order)
+    records = copies(data, free) if join_copies else None
+    if records is not None:
         units = _numbered(_joined(units, free, free[records]), order)
         notes["copies"] = (
             f"{len(free) - len(np.unique(records))} rows are exact copies of other rows. "
@@ -122,12 +126,13 @@ def _without_straddlers(
                 "with rows that are scored later, and the others lack a class. Drop the official "
                 "split to test on new groups, or data.group to test on groups already seen."
             )
-    lost = len(train) + len(val) - len(kept_train) - len(kept_val)
-    note = (
-        f"Left out {lost} rows whose group also has rows in a later part of the official split "
-        "(training, then validation, then test). Every official test row is tested."
-    )
-    return kept_train, kept_val, {"straddling_groups": note} if lost else {}
+    notes = {}
+    if lost := len(train) + len(val) - len(kept_train) - len(kept_val):
+        notes["straddling_groups"] = (
+            f"Left out {lost} rows whose group also has rows in a later part of the official split "
+            "(training, then validation, then test). Every official test row is tested."
+        )
+    return kept_train, kept_val, notes
 
 
 def _numbered(values: np.ndarray, order: np.ndarray) -> np.ndarray:
@@ -139,6 +144,7 @@ def _numbered(values: np.ndarray, order: np.ndarray) -> np.ndarray:
 
 def _joined(units: np.ndarray, rows: np.ndarray, partners: np.ndarray) -> np.ndarray:
     """`units`, with that of each row merged with that of its partner."""
-    links = coo_array((np.ones(len(rows)), (units[rows], units[partners])), (len(units),) * 2)
+    ends = (units[rows], units[partners])
+    links = coo_array((np.ones(len(rows)), ends), shape=(len(units), len(units)))
     merged: np.ndarray = connected_components(links, directed=False)[1]
     return merged[units]

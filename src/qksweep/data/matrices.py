@@ -25,7 +25,7 @@ class LargePart(Part):
     """Builds its matrix each time it is read, so that five folds are not five copies of a table."""
 
     def __init__(self, rows: np.ndarray, build: Callable[[], np.ndarray], y: np.ndarray) -> None:
-        vars(self).update(rows=rows, build=build, y=y)
+        vars(self).update(rows=rows, build=build, y=y)  # a `Part` is frozen
 
     @property
     def X(self) -> np.ndarray:
@@ -68,7 +68,8 @@ class Inputs:
         counts = {}
         for each in self.preprocessor.used(self.features, self.reduction):
             if isinstance(each.encode, Number):
-                values, (low, high) = columns[each.column], each.encode.limits
+                values = columns[each.column]
+                low, high = each.encode.limits
                 counts[each.column] = int(np.count_nonzero((values < low) | (values > high)))
         return {name: count for name, count in counts.items() if count}
 
@@ -77,7 +78,8 @@ class Inputs:
 
 
 def prepare(inputs: Inputs, rows: Rows, warnings: dict[str, str]) -> Splits:
-    columns, is_fold = inputs.names, not len(rows.test)
+    columns = inputs.names
+    is_fold = not len(rows.test)
 
     def part(chosen: np.ndarray) -> Part:
         y = inputs.preprocessor.data.y[chosen]

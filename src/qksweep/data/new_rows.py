@@ -46,19 +46,23 @@ class NewRows:
     def __init__(self, data: Dataset, needed: Sequence[str]) -> None:
         self.origin = data.origin or Origin(list(data.columns), None, {}, None)
         self.needed = list(needed)
-        written = dict(zip(data.columns, (values for _, values in data.X.items()), strict=True))
-        self.levels = {n: levels_of(written[n]) for n in needed if is_categorical(data.columns[n])}
+        written = {str(name): values for name, values in data.X.items()}
+        self.levels = {
+            name: levels_of(written[name]) for name in needed if is_categorical(data.columns[name])
+        }
 
     def from_file(self, path: Path, **options: Any) -> Cells:
         """`options` are the fields of a `Layout` in which it differs from the original file."""
         original = self.origin.layout or _PLAIN_FILE
-        layout = replace(replace(original, sheet=None, text=()), **options)
+        layout = replace(original, sheet=None, text=())
+        layout = replace(layout, **options)
         named = layout.header and original.header
         table = self._read(path, layout)
         places = self._places(table.written, named)
         # Alone in a file, the category 001 would pass for a number, and NA for a gap.
-        if text := [table.written.columns[places[name]] for name in self._text_columns()]:
-            table = self._read(path, replace(layout, text=tuple(text)))
+        text = tuple(table.written.columns[places[name]] for name in self._text_columns())
+        if text:
+            table = self._read(path, replace(layout, text=text))
         return Cells(table.written, named, table.decimal, layout.decimal is not None)
 
     def from_memory(self, rows: Any) -> Cells:
@@ -84,7 +88,8 @@ class NewRows:
                     f"{one_line(name)} has a category that the run's data never had in {unseen} of "
                     f"{len(frame)} rows. It matches none of the known ones."
                 )
-            if "na" in map(cells.word, self.levels[name]) and (empty := values.isna().sum()):
+            empty = values.isna().sum()
+            if empty and "na" in map(cells.word, self.levels[name]):
                 notes.append(
                     f"{one_line(name)} is empty in {empty} rows, and the run's data had a category "
                     "NA. pandas reads that as empty, unless it is given keep_default_na=False."
@@ -94,14 +99,22 @@ class NewRows:
     def _places(self, frame: pd.DataFrame, named: bool) -> dict[str, int]:
         """Where each needed column is. Its exact name counts before any other spelling."""
         names = list(frame.columns) if named else self._by_position(frame.shape[1])
-        places = {spell(name): i for spell in (key, str) for i, name in enumerate(names)}
-        if absent := [one_line(n) for n in self.needed if n not in places and key(n) not in places]:
+        by_name = {key(name): i for i, name in enumerate(names)}
+        by_name |= {str(name): i for i, name in enumerate(names)}
+        places, absent = {}, []
+        for name in self.needed:
+            place = by_name.get(name, by_name.get(key(name)))
+            if place is None:
+                absent.append(one_line(name))
+            else:
+                places[name] = place
+        if absent:
             garbled = "" if "".join(absent).isascii() else " If they are there, set data.encoding."
             raise InputError(
                 f"The new rows lack columns that this run uses: {', '.join(absent)}. Add them, "
                 f"under the same names; an empty cell is a missing value.{garbled}"
             )
-        return {name: places[name if name in places else key(name)] for name in self.needed}
+        return places
 
     def _text_columns(self) -> list[str]:
         readings = self.origin.readings
@@ -129,11 +142,11 @@ class NewRows:
         return features if width == len(features) else everything
 
     def _values(self, name: str, written: pd.Series, new: Cells) -> pd.Series:
-        reading = self.origin.readings.get(name)
-        if reading is None and name in self.levels:
+        if name not in self.origin.readings and name in self.levels:
             return written.mask(written.astype("string").str.strip() == "")
+        read = self.origin.readings.get(name, Reading("numbers"))
         plain = cells.plain_column(written.rename(name))
-        return (reading or Reading("numbers"))(plain, new.decimal, new.thousands, "remove the row")
+        return read(plain, new.decimal, new.thousands, "remove the row")
 
 
 def _codes(values: pd.Series, levels: pd.Index) -> np.ndarray:

@@ -31,7 +31,7 @@ def stack(training: Table, test: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]
             below = pd.Series(np.nan, test.index)
             lacking.append(name)
         if is_text(above) or is_text(below):
-            above, below = (_as_text(part, training.decimal) for part in (above, below))
+            above, below = _as_text(above, training.decimal), _as_text(below, training.decimal)
         elif above.dtype != below.dtype:
             above, below = above.astype(float), below.astype(float)
         columns[name] = pd.concat([above, below], ignore_index=True)
@@ -58,14 +58,16 @@ def split_of_rows(column: pd.Series, in_test_file: np.ndarray) -> tuple[np.ndarr
             f"data.split: in column {name!r}, {first(own, splits.isna())}. "
             "Write train, validation or test in each row."
         )
-    test, validation = in_test_file.copy(), np.zeros(len(column), bool)
+    test = in_test_file.copy()
+    validation = np.zeros(len(column), bool)
     test[~in_test_file] = splits == "test"
     validation[~in_test_file] = splits == "validation"
     if in_test_file.any() and (splits == "test").any():
         raise InputError(f"Both data.test_path and data.split={name} give test rows. Use one.")
     if not test.any() or not (splits == "train").any():
+        lacking = "train" if test.any() else "test"
         raise InputError(
-            f"data.split={name} marks no {'train' if test.any() else 'test'} rows. Mark some, "
+            f"data.split={name} marks no {lacking} rows. Mark some, "
             "or put the column in data.drop instead to have the rows split for you."
         )
     return test, validation

@@ -41,19 +41,34 @@ def openml(
         raise InputError("data=openml needs data.id=N, the number in the table's OpenML address.")
     frame, details, remarks = _fetch(id)
     if target is None:
-        target = details.get("default_target_attribute")
+        target = details.get("default_target_attribute", "")
         if target not in frame:
             raise InputError(f"OpenML names no single target for data.id={id}. Set data.target.")
     if task is None and positive is None and target in frame:
         task = _task_of(frame[target])
-    named = categorical if isinstance(categorical, list) else [categorical]
-    codes = [*_coded_columns(frame), *(each for each in named if each is not None)]
-    rows = {"group": group, "time": time, "split": split}
-    columns = {"keep": keep, "drop": drop, "include": include, "categorical": codes}
-    labels = {"task": task, "classes": classes, "positive": positive}
-    names = {"name": name or details["name"], "family": family}
-    data = from_frame(frame, target, **rows, **columns, **labels, **names)  # type: ignore[arg-type]
-    data.notes |= {"openml": " ".join(remarks)} if remarks else {}
+    codes: list[Column] = [*_coded_columns(frame)]
+    if isinstance(categorical, list):
+        codes += categorical
+    elif categorical is not None:
+        codes.append(categorical)
+    data = from_frame(
+        frame,
+        target,
+        task=task,
+        classes=classes,
+        positive=positive,
+        keep=keep,
+        include=include,
+        drop=drop,
+        categorical=codes,
+        group=group,
+        time=time,
+        split=split,
+        name=name or details["name"],
+        family=family,
+    )
+    if remarks:
+        data.notes["openml"] = " ".join(remarks)
     return data
 
 
@@ -74,7 +89,8 @@ def _fetch(id: int) -> tuple[pd.DataFrame, dict[str, Any], list[str]]:
             "or download its ARFF file and use data=table."
         ) from None
     texts = (str(each.message) for each in caught)
-    return frame, found.details, [text for text in texts if text.startswith(("Version", "OpenML"))]
+    remarks = [text for text in texts if text.startswith(("Version", "OpenML"))]
+    return frame, found.details, remarks
 
 
 def _dense(found: Any) -> pd.DataFrame:

@@ -83,7 +83,9 @@ class Preprocessor:
         if features and reduction == "pca":
             return [f"component {i + 1}" for i in range(features)]
         names = [each.name for each in self._kept(features)]
-        return names + ["(constant)"] * ((features or 0) - len(names))
+        if features:
+            names += ["(constant)"] * (features - len(names))
+        return names
 
     def needed(self, features: int | None, reduction: Reduction) -> list[str]:
         """The columns that `transform` reads."""
@@ -144,7 +146,8 @@ class Preprocessor:
     ) -> Iterator[Input]:
         encodings = robust_encodings if self.robust else plain_encodings
         contrasts = self.data.kind.contrasts(self.data.y[self.rows]) / np.sqrt(len(self.rows))
-        for name, column in sorted(self.data.columns.items(), key=lambda c: is_categorical(c[1])):
+        numbers_first = sorted(self.data.columns.items(), key=lambda item: is_categorical(item[1]))
+        for name, column in numbers_first:
             raw = column[self.rows]
             for encode in encodings(column[encoding_rows]):
                 values = encode(raw)
@@ -155,7 +158,8 @@ class Preprocessor:
                     values = scale(values)
                 centred, spread = values - values.mean(), values.std()
                 relevance = float(np.sum((centred @ contrasts / spread) ** 2))
-                yield Input(name, encode, scale, relevance, float(centred @ lots / spread))
+                lot = float(centred @ lots / spread)
+                yield Input(name, encode, scale, relevance, lot)
 
     def _without_repeats(self, inputs: list[Input]) -> list[Input]:
         """Columns that are missing in the same rows share one input, or they would crowd out

@@ -91,9 +91,10 @@ class Design:
         def make() -> list[Splits]:
             folds = self._fold_rows(count, "score")
             if len(folds) < count:
+                possible = len(folds) if len(folds) > 1 else 0
                 raise InputError(
                     f"folds={count} exceeds the number of folds of the training rows that can "
-                    f"hold every class. Use folds={len(folds) if len(folds) > 1 else 0}."
+                    f"hold every class. Use folds={possible}."
                 )
             return [self._prepare(fold, {}) for fold in folds]
 

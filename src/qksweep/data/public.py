@@ -74,8 +74,9 @@ def plasticc(path: str | None = None) -> Dataset:
 
 
 def _images(name: str, path: str | None, files: Files, classes: tuple[int, int]) -> Dataset:
+    splits = ("train", "test") if files == "all" else ("test",)
     pixels, labels = [], []
-    for split in ("train", "test") if files == "all" else ("test",):
+    for split in splits:
         pair = _image_files(name, path, split)
         images, marks = map(_read, pair)
         if images.shape != (len(marks), 28, 28):

@@ -1,5 +1,6 @@
 """Read a text, Excel, Parquet or ARFF file, or a DataFrame, into numeric and text columns."""
 
+import math
 import re
 from pathlib import Path
 
@@ -88,17 +89,22 @@ def _read_sheet(source: Source, layout: Layout) -> Table:
     cells.columns = column_names(cells.iloc[start - 1] if layout.header else cells.columns)
     cells = cells.iloc[start:]
     if layout.decimal == "comma":  # real numbers must read like those that are stored as text
-        cells = cells.map(
-            lambda x: str(x).replace(".", ",") if isinstance(x, float) and x == x else x
-        )
+        cells = cells.map(_with_decimal_comma)
     notes = skipped_note(start - int(layout.header))
     return Table(cells.infer_objects(), layout.decimal or "point", notes)
+
+
+def _with_decimal_comma(cell: object) -> object:
+    if isinstance(cell, float) and not math.isnan(cell):
+        return str(cell).replace(".", ",")
+    return cell
 
 
 def _sheet_with_target(book: pd.ExcelFile, layout: Layout) -> str:
     heads = pd.read_excel(book, None, header=None, nrows=HEAD_ROWS)
     sheets = [name for name, head in heads.items() if head.shape[1] > 1]
-    naming = [n for n in sheets if key(layout.target) in map(key, heads[n].to_numpy().flat)]
+    target = key(layout.target)
+    naming = [name for name in sheets if target in map(key, heads[name].to_numpy().flat)]
     at = position(layout.target)
     is_position = at is not None and any(at < heads[name].shape[1] for name in sheets)
     fitting = sheets if is_position else naming

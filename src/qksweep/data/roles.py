@@ -1,7 +1,7 @@
 """Make a Dataset from a table that has been read, given the role of each column."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from qksweep.data.dataset import Dataset
 from qksweep.data.features import EMPTY, ID, Features, reason_to_leave_out
 from qksweep.data.groups import group_codes, group_notes, id_to_group_by
 from qksweep.data.header import Column, find, one_line
-from qksweep.data.labels import Label, TaskName
+from qksweep.data.labels import Label, Labels, TaskName
 from qksweep.data.new_rows import Origin
 from qksweep.data.source import Table
 from qksweep.data.target import Target
@@ -48,6 +48,10 @@ class Roles:
                 found += find(frame.columns, f"data.{setting}", given)
         return found
 
+    def asked_for(self, frame: pd.DataFrame) -> set[str]:
+        """The columns that the user wants as features, whatever they look like."""
+        return set(self.names(frame, "keep", "include", "categorical"))
+
 
 def build(table: Table, roles: Roles, thousands: bool, test_file: Table | None) -> Dataset:
     frame, lacking = table.frame, list[str]()
@@ -60,52 +64,38 @@ def build(table: Table, roles: Roles, thousands: bool, test_file: Table | None) 
     reader = Target(roles.task, roles.classes, roles.positive)
     targets, notes = reader.known(_written(frame[target], table, test_file))
     if test_file is not None:
-        notes |= {f"test_{k}": f"In the test file: {v}" for k, v in test_file.notes.items()}
+        for topic, note in test_file.notes.items():
+            notes[f"test_{topic}"] = f"In the test file: {note}"
     for name in roles.names(frame, "split"):
         test, validation = official.split_of_rows(frame[name], test)
     if targets.hasnans:
         labelled = targets.notna().to_numpy()
         if test.any() and not (labelled & test).any():
             raise InputError(f"No test row has a label in {target!r}. Give a labelled test set.")
-        frame, targets, test, validation = (x[labelled] for x in (frame, targets, test, validation))
+        frame, targets = frame[labelled], targets[labelled]
+        test, validation = test[labelled], validation[labelled]
     labels, label_notes = reader.labels(targets, test, (table.decimal, thousands))
 
     known = frame[~test] if test.any() else frame
-    spoken_for = set(roles.names(frame, "target", "group", "split", "drop"))
-    spoken_for |= set(roles.names(frame, "time")) - set(roles.names(frame, "keep", "include"))
-    reasons = {n: reason_to_leave_out(n, known[n]) for n in frame.columns if n not in spoken_for}
-    asked_for = set(roles.names(frame, "keep", "include", "categorical"))
+    reasons = _reasons_to_leave_out(known, roles)
     features = Features(table.decimal, thousands)
     _add_features(features, frame, known, reasons, roles)
     official.require_columns([*features.columns, *roles.names(frame, "group", "time")], lacking)
 
-    group = None
-    if roles.group is None:
-        unasked = {name: why for name, why in reasons.items() if name not in asked_for}
-        dropped = roles.names(frame, "drop")
-        classes = task_named(labels.task).as_classes(labels.y[~test])
-        group = id_to_group_by(known, classes, unasked, dropped, timed=roles.time is not None)
-    groups = None if group is None else group_codes(frame[group])
-    for name in roles.names(frame, "group"):
-        group, groups = name, _filled(frame[name], "data.group")
-    if roles.group is not False:
-        id_columns = [name for name, why in reasons.items() if why == ID]
-        id_columns += [group] if group and roles.group is None and group not in id_columns else []
-        notes |= group_notes(frame, id_columns, group, test)
-
+    groups, grouping_notes = _groups(frame, known, labels, test, reasons, roles)
     times = [_times(frame[name]) for name in roles.names(frame, "time")]
-    marked: dict[str, Any] = {"validation": validation} if validation.any() else {}
+    feature_notes = features.notes(roles.asked_for(frame))
     return Dataset(
         pd.DataFrame(features.columns, frame.index, copy=False).reset_index(drop=True),
         labels.y,
         groups=groups,
         times=times[0] if times else None,
         held_out=test if test.any() else None,
-        notes=table.notes | notes | label_notes | features.notes(asked_for),
+        validation=validation if validation.any() else None,
+        notes=table.notes | notes | grouping_notes | label_notes | feature_notes,
         task=labels.task,
         classes=labels.classes,
         origin=Origin(list(table.frame.columns), target, features.readings, table.layout),
-        **marked,
     )
 
 
@@ -113,12 +103,53 @@ def _written(column: pd.Series, table: Table, test_file: Table | None) -> pd.Ser
     """A column of text in its own letter case, wherever its file had it as text."""
     if not cells.is_text(column):
         return column
+    files = [table] if test_file is None else [table, test_file]
     parts = []
-    for frame in (each.written for each in (table, test_file) if each):
-        own = frame[find(frame.columns, "data.target", [str(column.name)])[0]]
+    for file in files:
+        (name,) = find(file.written.columns, "data.target", [str(column.name)])
+        own = file.written[name]
         parts.append(own.astype("string") if cells.is_text(own) else pd.Series(index=own.index))
     written = pd.concat(parts).astype("string").set_axis(column.index).rename(column.name)
     return written.fillna(column).mask(column.isna())
+
+
+def _reasons_to_leave_out(known: pd.DataFrame, roles: Roles) -> dict[str, str | None]:
+    """For each column that has no other role. None stands for a feature."""
+    spoken_for = set(roles.names(known, "target", "group", "split", "drop"))
+    spoken_for |= set(roles.names(known, "time")) - set(roles.names(known, "keep", "include"))
+    return {
+        name: reason_to_leave_out(name, known[name])
+        for name in known.columns
+        if name not in spoken_for
+    }
+
+
+def _groups(
+    frame: pd.DataFrame,
+    known: pd.DataFrame,
+    labels: Labels,
+    test: np.ndarray,
+    reasons: dict[str, str | None],
+    roles: Roles,
+) -> tuple[pd.Series | np.ndarray | None, dict[str, str]]:
+    """Each row's group, by the column that the user names or else by an id, and notes on it."""
+    if roles.group is False:
+        return None, {}
+    id_columns = [name for name, why in reasons.items() if why == ID]
+    if roles.group is not None:
+        (named,) = roles.names(frame, "group")
+        return _filled(frame[named], "data.group"), group_notes(frame, id_columns, named, test)
+
+    asked_for = roles.asked_for(frame)
+    unasked = {name: why for name, why in reasons.items() if name not in asked_for}
+    dropped = roles.names(frame, "drop")
+    classes = task_named(labels.task).as_classes(labels.y[~test])
+    found = id_to_group_by(known, classes, unasked, dropped, timed=roles.time is not None)
+    if found is None:
+        return None, group_notes(frame, id_columns, None, test)
+    if found not in id_columns:  # it is among the dropped ones
+        id_columns.append(found)
+    return group_codes(frame[found]), group_notes(frame, id_columns, found, test)
 
 
 def _add_features(
@@ -134,7 +165,8 @@ def _add_features(
     for name, reason in reasons.items():
         if only_named and name not in named:
             continue
-        if reason is None or (reason != EMPTY and (name in named or name in categorical)):
+        asked_for = name in named or name in categorical
+        if reason is None or (asked_for and reason != EMPTY):
             features.add(frame[name], known[name], name in categorical)
         else:
             features.left_out[name] = reason

@@ -5,11 +5,10 @@ import math
 import numpy as np
 from sklearn.model_selection import train_test_split
 
+from qksweep.data.ids import MIN_GROUPS
 from qksweep.data.layout import Layout, Rows
 from qksweep.data.mend import cut_in_time, mend_parts
 from qksweep.errors import InputError
-
-MIN_GROUPS = 10
 
 
 def split_by_share(layout: Layout, val_share: float, test_share: float, seed: int) -> Rows:
@@ -35,10 +34,12 @@ def _draw_at_random(layout: Layout, shares: list[float], seed: int) -> list[np.n
     labels = layout.class_of_each(members, free)
     stratified = np.bincount(labels, minlength=len(layout.classes)).min() >= 5
 
-    rest, left = np.arange(len(labels)), 1.0
+    rest = np.arange(len(labels))
+    left = 1.0
     drawn: list[np.ndarray] = []
     for share in reversed(shares):
-        rest, taken = _take(rest, share / left, labels[rest] if stratified else None, seed)
+        strata = labels[rest] if stratified else None
+        rest, taken = _take(rest, share / left, strata, seed)
         drawn.insert(0, taken)
         left -= share
     if layout.groups is None:
@@ -75,7 +76,8 @@ def require_units(layout: Layout, needed: int) -> None:
             "Name a column with finer groups, or add data."
         )
     counts = layout.units_of_each_class(layout.free)
-    if (count := min(counts)) < needed:
+    count = min(counts)
+    if count < needed:
         if not layout.names:
             raise no_parts(layout, needed)
         kind = "distinct rows" if layout.groups is None else "groups"
@@ -134,11 +136,13 @@ def split_as_published(
     pool, held = layout.free, layout.test
     _require(train, len(pool), f"train_rows={train}")
     _require(test + 2, len(held), f"test_rows={test}")
-    rng = np.random.default_rng(seed)
-    drawn, held = (rng.permutation(pool), rng.permutation(held)) if shuffle else (pool, held)
+    drawn = pool
+    if shuffle:
+        rng = np.random.default_rng(seed)
+        drawn, held = rng.permutation(pool), rng.permutation(held)
     rows = Rows(pool, drawn[:train], held[test : test + val], held[:test])
-    for name in ("train", "val", "test"):
-        if not layout.will_do(part := getattr(rows, name)):
+    for name, part in (("train", rows.train), ("val", rows.val), ("test", rows.test)):
+        if not layout.will_do(part):
             raise InputError(f"The {len(part)} {name} rows lack a class. Raise {name}_rows.")
     return rows
 
@@ -161,14 +165,17 @@ def subsample(
     if size >= len(rows) and not balance:
         return rows
     classes = [rows[y[rows] == label] for label in np.unique(y[rows])]
-    rng, drawn = np.random.default_rng(seed), []
+    rng = np.random.default_rng(seed)
+    drawn = []
     while classes:
         members = classes.pop()
-        count = size // (len(classes) + 1)
-        if not balance:
+        if balance:
+            count = size // (len(classes) + 1)
+        else:
             share = round(size * len(members) / (len(members) + sum(map(len, classes))))
             most = size - sum(min(least, len(others)) for others in classes)
-            count = min(max(share, min(least, len(members))), most)
+            fewest = min(least, len(members))
+            count = min(max(share, fewest), most)
         drawn.append(rng.choice(members, count, replace=False))
         size -= count
     chosen = np.concatenate(drawn)
@@ -177,7 +184,8 @@ def subsample(
 
 
 def require_room(layout: Layout, size: int, setting: str, least: int = 1) -> None:
-    if size < (needed := least * len(layout.classes)):
+    needed = least * len(layout.classes)
+    if size < needed:
         raise InputError(
             f"{setting}={size} is too few for {len(layout.classes)} classes. Use {needed} or more."
         )
@@ -188,7 +196,8 @@ def require_balance(layout: Layout, parts: list[np.ndarray], size: int, setting:
     counts = np.min([layout.counts(part) for part in parts], axis=0)
     if len(counts) == 1:
         raise InputError("A regression has no classes to balance. Use balance=false.")
-    wanted = size // len(counts) + (np.arange(len(counts)) < size % len(counts))
+    wanted = np.full(len(counts), size // len(counts))
+    wanted[: size % len(counts)] += 1
     if (wanted > counts).any():
         most = len(counts) * counts.min()
         fewer = f"{setting}={most} or less, or " if most >= 4 else ""

@@ -61,15 +61,18 @@ def paper_rows(
 
 def shrink(layout: Layout, splits: list[Rows], fold: int, matched: Matched) -> Noted:
     """Subsample one of `splits`. Official validation and test rows stay whole."""
-    rows, notes = splits[fold], {}
+    rows = splits[fold]
     nested = not len(rows.val)
     cut, uncut = [], []
     for offset, name in enumerate(("train", "test", "val")):
-        whole, setting = getattr(rows, name), f"{name}_rows"
-        size, balance = getattr(matched, setting), matched.balance and name != "val"
+        whole = getattr(rows, name)
         if not len(whole):
             continue
-        if name != "train" and len(getattr(layout, name)):
+        setting = f"{name}_rows"
+        size = getattr(matched, setting)
+        balance = matched.balance and name != "val"
+        is_official = name != "train" and len(getattr(layout, name)) > 0
+        if is_official:
             if balance or size < len(whole):
                 uncut.append(f"all {len(whole)} {name} rows")
             continue
@@ -82,6 +85,7 @@ def shrink(layout: Layout, splits: list[Rows], fold: int, matched: Matched) -> N
         rows = replace(rows, **{name: part})
         if size < len(whole) and not matched.balance:
             cut.append(f"{size} of {len(whole)} ({setting})")
+    notes = {}
     if cut:
         notes["subsampled"] = (
             f"Subsampled to {', '.join(cut)}. Raise these settings to use more rows."
@@ -96,7 +100,8 @@ def shrink(layout: Layout, splits: list[Rows], fold: int, matched: Matched) -> N
 def split_notes(
     layout: Layout, protocol: Protocol, splits: list[Rows], fold: int
 ) -> dict[str, str]:
-    notes, rows = dict(layout.notes), splits[fold]
+    notes = dict(layout.notes)
+    rows = splits[fold]
     nested = protocol.split == "nested"
     if nested and not len(layout.test) and len(splits) < protocol.outer:
         notes["fewer_folds"] = (

@@ -59,7 +59,8 @@ class Table:
         """Without empty rows."""
         frame, filled = tidy(self.frame)
         written = self.frame if filled.all() else self.frame[filled]
-        layout = layout and replace(layout, usual_decimal=self.decimal)
+        if layout is not None:
+            layout = replace(layout, usual_decimal=self.decimal)
         return replace(self, frame=frame, written=written, layout=layout)
 
 
@@ -104,13 +105,15 @@ def bare_name(path: Path) -> str:
 
 
 def skipped_note(rows: int) -> dict[str, str]:
-    text = f"Rows above the table, skipped as a title: {rows}."
-    return {"title": text} if rows > 0 else {}
+    if rows <= 0:
+        return {}
+    return {"title": f"Rows above the table, skipped as a title: {rows}."}
 
 
 def _unzip(path: Path) -> Source:
     with zipfile.ZipFile(path) as archive:
-        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX/" not in n]
+        files = [name for name in archive.namelist() if not name.endswith("/")]
+        names = [name for name in files if "__MACOSX/" not in name]
         if len(names) != 1:
             raise InputError(f"{path} holds {len(names)} files. Unpack it, and give the table.")
         return Source(path, Path(names[0]).suffix.lower(), archive.read(names[0]))

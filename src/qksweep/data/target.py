@@ -62,10 +62,12 @@ class Target:
         if task == "multiclass":
             y, names = pd.factorize(words, sort=True)
             order = np.argsort(pd.to_numeric(names, errors="coerce"), kind="stable")  # 2 before 10
-            return Labels(task, np.argsort(order)[y], [written[n] for n in names[order]]), notes
+            classes = [written[name] for name in names[order]]
+            return Labels(task, np.argsort(order)[y], classes), notes
         wanted = None if self.positive is None else self._word(self.positive)
         y, chosen, more = _binary_labels(words, wanted, test)
-        positive, others = written.pop(chosen), list(written.values())
+        positive = written.pop(chosen)
+        others = list(written.values())
         negative = others[0] if len(others) == 1 else f"not {positive}"
         return Labels(task, y, [negative, positive]), notes | more
 
@@ -83,16 +85,24 @@ class Target:
 
     def _gaps(self, present: set[str]) -> set[str]:
         named = {self._word(each) for each in (*(self.classes or ()), self.positive)}
-        gaps = present & {"?", *GAP_WORDS} - named
-        fewest = 0 if self.classes else {"multiclass": 3, "regression": 0}.get(self.task or "", 2)
+        unnamed = present - named
+        gaps = unnamed & {"?", *GAP_WORDS}
+        if self.classes or self.task == "regression":
+            fewest_classes = 0
+        elif self.task == "multiclass":
+            fewest_classes = 3
+        else:
+            fewest_classes = 2
         for mark in _GAP_OR_CLASS:
-            if mark in present - named and len(present - gaps) > fewest:
+            if mark in unnamed and len(present - gaps) > fewest_classes:
                 gaps.add(mark)
         return gaps
 
     def _task(self, known: pd.Series, numbers: tuple[Decimal, bool]) -> str:
-        if self.task or self.positive is not None:
-            return self.task or "binary"
+        if self.task:
+            return self.task
+        if self.positive is not None:
+            return "binary"
         if self.classes:
             return "binary" if len(self.classes) <= 2 else "multiclass"
         values = self._words(known) if cells.is_text(known) else known
@@ -105,17 +115,19 @@ class Target:
     def _check_spellings(self, name: str, spellings: pd.Series) -> dict[str, str]:
         """Died and died are one class. A symbol such as AA or Aa may well be two."""
         found = set(spellings.index.get_level_values("word"))
-        if self.classes and (odd := found ^ set(map(self._word, self.classes))):
-            listed = ", ".join(map(repr, sorted(odd)))
-            raise InputError(
-                f"data.classes and the target {name!r} differ in {listed}. "
-                "List exactly its classes, in quotes if they look like numbers."
-            )
+        if self.classes:
+            if odd := found ^ set(map(self._word, self.classes)):
+                listed = ", ".join(map(repr, sorted(odd)))
+                raise InputError(
+                    f"data.classes and the target {name!r} differ in {listed}. "
+                    "List exactly its classes, in quotes if they look like numbers."
+                )
+            return {}
         common = spellings[spellings >= MIN_ROWS_PER_CLASS].index.to_frame(index=False)
         notes = {}
         for each, own in common.groupby("word")["written"]:
             texts = sorted({str(text).strip() for text in own})
-            if len(texts) < 2 or self.classes or cells.is_numberlike(each):
+            if len(texts) < 2 or cells.is_numberlike(each):
                 continue
             listed = " and ".join(map(repr, texts))
             if len(each) <= 2 and each not in _ANSWERS:
@@ -157,10 +169,10 @@ def _binary_labels(
             "Set data.positive to the one to detect; the others become the negative class."
         )
     notes = {}
-    usual = [each for each in _POSITIVE_WORDS if each in counts]
     if positive is not None:
         chosen = positive
     else:
+        usual = [each for each in _POSITIVE_WORDS if each in counts]
         chosen = usual[0] if usual else counts.idxmin()
         if not usual or "2" in counts:
             notes["positive"] = (
