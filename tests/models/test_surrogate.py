@@ -24,7 +24,7 @@ def test_the_product_maps_surrogate_is_the_plain_gaussian():
     X = np.random.default_rng(0).normal(3, 1, (40, 4))
     model = SurrogateSVC("product", 0.3).fit(X[:30], X[:30, 0] > 3)
     expected = np.exp(-(0.3**2) * ((X[:, None] - X[:30]) ** 2).sum(axis=2))
-    np.testing.assert_allclose(model.kernel_.against(X), expected, atol=1e-6)
+    np.testing.assert_allclose(model.kernel_.against(X, None), expected, atol=1e-6)
 
 
 def test_it_is_the_maps_kernel_near_the_training_mean_and_only_there():

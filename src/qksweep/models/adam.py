@@ -8,7 +8,9 @@ class Adam:
 
     def __init__(self, start: np.ndarray, rate: float) -> None:
         self.weights, self.rate = start, rate
-        self._mean, self._square, self._steps = np.zeros_like(start), np.zeros_like(start), 0
+        self._mean = np.zeros_like(start)
+        self._square = np.zeros_like(start)
+        self._steps = 0
 
     def descend(self, gradient: np.ndarray) -> None:
         self._steps += 1

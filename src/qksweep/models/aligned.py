@@ -122,12 +122,12 @@ class AlignedRbfSVC(KernelSVC):
 
     def _fit_kernel(self, X: np.ndarray) -> FittedKernel:
         scale = self.scale * np.sqrt(default_gamma(X))
-        objective = partial(
-            rbf_gradient, scale * (X - X.mean(axis=0)), loss=Alignment(self.targets_)
-        )
+        centred = scale * (X - X.mean(axis=0))
+        objective = partial(rbf_gradient, centred, loss=Alignment(self.targets_))
         start = np.zeros(X.shape[1])
         self.training_ = align(objective, start, self.iterations, self.learning_rate)
-        return FormulaKernel(partial(_rbf, scales=scale * _factors(self.training_.weights)), X)
+        scales = scale * _factors(self.training_.weights)
+        return FormulaKernel(partial(_rbf, scales=scales), X)
 
     def _kernel_findings(self) -> Findings:
         return self.training_.findings([f"w[{i}]" for i in range(len(self.training_.weights))])

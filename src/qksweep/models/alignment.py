@@ -59,7 +59,9 @@ def align(objective: Objective, start: np.ndarray, iterations: int, rate: float)
         raise InputError(f"iterations must be a whole number of at least 1, not {iterations!r}.")
     if not isinstance(rate, Real) or not 0 < rate < np.inf:
         raise InputError(f"learning_rate must be a positive number, not {rate!r}.")
-    adam, best, highest, curve = Adam(start, rate), start, -np.inf, []
+    adam = Adam(start, rate)
+    best, highest = start, -np.inf
+    curve = []
     with one_thread_pool(), progress_bar(iterations + 1, "alignment") as progress:
         for _ in range(iterations + 1):
             value, gradient = objective(adam.weights)

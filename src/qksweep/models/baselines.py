@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import numpy as np
 from annotated_types import Gt, Interval
+from sklearn.base import is_regressor
 
 from qksweep.models.penalty import PathScores
 from qksweep.spec.declaration import declare
@@ -40,8 +41,8 @@ def boosting(
 
     from qksweep.models.standardised import BoostingRegressor
 
-    has_classes = task_named(task).has_classes
-    return (HistGradientBoostingClassifier if has_classes else BoostingRegressor)(
+    kind = HistGradientBoostingClassifier if task_named(task).has_classes else BoostingRegressor
+    return kind(
         learning_rate=learning_rate,
         max_iter=rounds,
         max_depth=depth,
@@ -56,10 +57,13 @@ def scores_along_rounds(
     """As from one fit of `boosting` for each number of rounds, since each begins with the last."""
     model.set_params(max_iter=max(rounds)).fit(X, y)
     wanted = [min(count, model.n_iter_) for count in rounds]  # a large table can stop it early
-    staged = model.staged_predict
-    if hasattr(model, "classes_"):
-        two = len(model.classes_) == 2
-        staged = model.staged_decision_function if two else model.staged_predict_proba
+    if is_regressor(model):
+        staged = model.staged_predict
+    elif len(model.classes_) == 2:
+        staged = model.staged_decision_function
+    else:
+        staged = model.staged_predict_proba
     stages = enumerate(staged(np.vstack([X, held_out_X])), 1)
     kept = {count: scores for count, scores in stages if count in wanted}
-    return PathScores(*np.hsplit(np.array([kept[count] for count in wanted]), [len(X)]))
+    lines = np.array([kept[count] for count in wanted])
+    return PathScores(training=lines[:, : len(X)], held_out=lines[:, len(X) :])

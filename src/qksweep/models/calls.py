@@ -44,7 +44,8 @@ def learn_threshold(
         return model.threshold_
     training = training_scores(BINARY, model, X)
     if out_of_fold:
-        held_y, held_scores = map(np.concatenate, zip(*out_of_fold, strict=True))
+        held_y = np.concatenate([labels for labels, _ in out_of_fold])
+        held_scores = np.concatenate([scores for _, scores in out_of_fold])
         rival_calls = held_scores > break_even(held_scores, y.mean())
         if own_is_as_good(own, y, training, held_y, held_scores, rival_calls):
             return own
@@ -80,13 +81,17 @@ def fit_on_rows(
 ) -> None:
     """Fit on copies of `rows`, passing groups and times on if the model's `fit` names them."""
     named = signature(model.fit).parameters
-    extras = {"groups": groups, "times": times}
-    taken = {name: v[rows] for name, v in extras.items() if v is not None and name in named}
-    model.fit(X[rows], y[rows], **taken)
+    extras = {}
+    if groups is not None and "groups" in named:
+        extras["groups"] = groups[rows]
+    if times is not None and "times" in named:
+        extras["times"] = times[rows]
+    model.fit(X[rows], y[rows], **extras)
 
 
 def _enough(splits: list[Split], y: np.ndarray) -> list[Split]:
     """The last splits, which in time order are the most like the final fit."""
     rarer = y == np.bincount(y).argmin()
-    held = np.cumsum([rarer[split[1]].sum() for split in reversed(splits)])
-    return splits[-1 - np.searchsorted(held, ENOUGH_ROWS) :]
+    held_so_far = np.cumsum([rarer[held].sum() for _, held in reversed(splits)])
+    needed = 1 + np.searchsorted(held_so_far, ENOUGH_ROWS)
+    return splits[-needed:]

@@ -21,12 +21,11 @@ class Pairs:
 
     def scores(self, K: np.ndarray) -> np.ndarray:
         """Shape (C, rows, classes): each class's votes, with ties broken by its margins."""
-        votes = margins = np.empty(0)
+        _, any_solution = self.solved[0, 1]
+        votes, margins = np.zeros((2, self.classes, len(any_solution.offsets), len(K)))
         by_training_row = np.ascontiguousarray(K.T)
         for (first, second), (rows, solution) in self.solved.items():
             decisions = solution.scores(by_training_row[rows].T)
-            if not votes.size:
-                votes, margins = np.zeros((2, self.classes, *decisions.shape))
             votes[first] += decisions <= 0
             votes[second] += decisions > 0
             margins[first] -= decisions

@@ -1,6 +1,6 @@
 """The simplest rival: what one input alone can tell."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -82,12 +82,12 @@ class SteppedColumn(Model):
         self.centre_: float = 0.5 if self.task.has_classes else y.mean()
         self.spread_: float = 0.5 if self.task.has_classes else y.std()
         least = min(STEP_ROWS, max(len(y) // STEPS, 1))
-
-        def steps(index: int) -> Any:
-            tree = DecisionTreeRegressor(max_leaf_nodes=STEPS, min_samples_leaf=least)
-            return tree.set_params(random_state=0).fit(X[:, [index]], wanted)
-
-        trees = {index: steps(index) for index in self.column.allowed()}
+        trees = {}
+        for index in self.column.allowed():
+            tree = DecisionTreeRegressor(
+                max_leaf_nodes=STEPS, min_samples_leaf=least, random_state=0
+            )
+            trees[index] = tree.fit(X[:, [index]], wanted)
         self.index_ = max(trees, key=lambda index: trees[index].score(X[:, [index]], wanted))
         self.tree_ = trees[self.index_]
         return self

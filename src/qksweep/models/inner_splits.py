@@ -8,6 +8,8 @@ from qksweep.errors import InputError
 
 Split = tuple[np.ndarray, np.ndarray]  # the rows to fit, and the rows held out
 
+FOLDS = 5
+
 
 def inner_splits(
     y: np.ndarray,
@@ -15,23 +17,23 @@ def inner_splits(
     times: np.ndarray | None,
     seed: int,
     X: np.ndarray | None = None,
-    folds: int = 5,
 ) -> list[Split]:
-    """Up to `folds` splits. No group is on both sides, and the fitted rows are the earlier ones.
+    """Up to `FOLDS` splits. No group is on both sides, and the fitted rows are the earlier ones.
 
     Without times they are stratified folds. Given `X`, these depend on what the rows hold, and not
     on their order. A split that fits only one class, or holds out nothing, is left out.
     """
     rows = np.arange(len(y))
     units = rows if groups is None else np.unique(groups, return_inverse=True)[1]
-    splits = []
     if times is None:
         order = rows if X is None else _order_by_content(X, y)
-        fold = _deal(y[order], units[order], seed, folds)[units]
-        splits = [(rows[fold != k], rows[fold == k]) for k in range(folds)]
+        fold = _deal(y[order], units[order], seed)[units]
+        splits = [(rows[fold != k], rows[fold == k]) for k in range(FOLDS)]
     else:
-        starts = np.unique(np.sort(times)[np.arange(1, folds + 1) * len(y) // (folds + 1)])
+        even_cuts = np.arange(1, FOLDS + 1) * len(y) // (FOLDS + 1)
+        starts = np.unique(np.sort(times)[even_cuts])
         period = np.searchsorted(starts, times, side="right")  # equal times stay together
+        splits = []
         for k in range(1, len(starts) + 1):
             fitted, held = rows[period < k], rows[period == k]
             splits.append((fitted, held[~np.isin(units[held], units[fitted])]))
@@ -58,10 +60,10 @@ def _order_by_content(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.lexsort((*X.T, y, distance))
 
 
-def _deal(y: np.ndarray, units: np.ndarray, seed: int, folds: int) -> np.ndarray:
+def _deal(y: np.ndarray, units: np.ndarray, seed: int) -> np.ndarray:
     """The fold of each unit. They are shuffled, sorted by their mix of classes, and dealt round."""
     by_first_row = np.argsort(np.unique(units, return_index=True)[1])
     shuffled = np.random.default_rng(seed).permutation(by_first_row)
     mean_label = np.bincount(units, y) / np.bincount(units)
     dealt = shuffled[np.argsort(mean_label[shuffled], kind="stable")]
-    return np.argsort(dealt) % folds
+    return np.argsort(dealt) % FOLDS

@@ -61,7 +61,8 @@ class KernelMachine(Model):
 
         For speed, the rows must be finite numbers already. It sets `gram_`, but leaves no fit.
         """
-        penalties, (task, y) = rising(penalties), self._labels(np.asarray(y))
+        penalties = rising(penalties)
+        task, y = self._labels(np.asarray(y))
         self.__dict__.pop("solution_", None)
         self._set_kernel(np.asarray(X, float), task.targets(y))
         solution = self._solve(self.gram_, y, penalties)

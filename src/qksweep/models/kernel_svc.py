@@ -44,11 +44,11 @@ class KernelSVC(ClassifierMixin, KernelMachine):
     threshold_: float
 
     def for_task(self, task: Task, epsilon: float | None = None) -> Model:
-        if task.has_classes and epsilon is not None:
-            raise InputError(
-                f"model.epsilon is for a regression, not a {task.name} target. Unset it."
-            )
         if task.has_classes:
+            if epsilon is not None:
+                raise InputError(
+                    f"model.epsilon is for a regression, not a {task.name} target. Unset it."
+                )
             return self
         if self.weighting == "balanced":
             raise InputError("A regression has no classes to weigh. Leave model.weighting out.")
@@ -146,7 +146,8 @@ class _DirectRbfSVC(ClassifierMixin, Model):
     def fit(self, X: np.ndarray, y: np.ndarray, groups: Any = None, times: Any = None) -> Self:
         """It makes no inner split, so it has no use for `groups` and `times`."""
         positive = y == 1
-        fit = partial(LargeSVM, X, positive, self.scale**2 * default_gamma(X), float(self.C))
+        gamma = self.scale**2 * default_gamma(X)
+        fit = partial(LargeSVM, X, positive, gamma, float(self.C))
         self.svm_ = fit(balanced=is_balanced(self.weighting, positive))
         if self.weighting == "auto" and not len(self.svm_.weights):
             self.svm_ = fit(balanced=True)

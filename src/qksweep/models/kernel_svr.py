@@ -35,7 +35,8 @@ class KernelSVR(RegressorMixin, KernelMachine):
         """Inner splits keep each of the `groups` together, and train on earlier `times` only."""
         X, y = validate_data(self, X, y, dtype=float, copy=True, y_numeric=True)
         groups, times = row_codes("groups", groups, len(y)), row_codes("times", times, len(y))
-        self._fit(X, *self._labels(y), groups, times)
+        task, y = self._labels(y)
+        self._fit(X, task, y, groups, times)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

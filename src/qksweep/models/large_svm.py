@@ -54,10 +54,8 @@ class LargeSVM:
         if b.max(initial=0) > 1e6:
             exponent = -cdist(A, B, "sqeuclidean")
         else:
-            left, right = (
-                np.hstack([2 * A, -a, -np.ones_like(a)]),
-                np.hstack([B, np.ones_like(b), b]),
-            )
+            left = np.hstack([2 * A, -a, -np.ones_like(a)])
+            right = np.hstack([B, np.ones_like(b), b])
             exponent = left @ right.T
         return np.exp(exponent, out=exponent)
 
@@ -80,7 +78,8 @@ def _next_block(dual: Dual) -> np.ndarray:
     if len(free) > FREE_ROWS:
         distance = np.abs(residuals[free] - np.median(residuals[free]))
         free = free[np.argsort(distance, kind="stable")[-FREE_ROWS:]]
-    rising, falling = order[can_rise[order]][-WORST_ROWS:], order[can_fall[order]][:WORST_ROWS]
+    rising = order[can_rise[order]][-WORST_ROWS:]
+    falling = order[can_fall[order]][:WORST_ROWS]
     return np.unique(np.concatenate([rising, falling, free]))
 
 

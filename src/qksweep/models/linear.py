@@ -75,7 +75,9 @@ class Logistic(ClassifierMixin, Linear):
         from scipy.special import softmax
 
         X, penalties = np.asarray(X, float), rising(penalties)
-        model, both, lines = _logistic(X, y, penalties[0]), np.vstack([X, held_out_X]), []
+        model = _logistic(X, y, penalties[0])
+        both = np.vstack([X, held_out_X])
+        lines = []
         for C in penalties:
             model.C = C
             model.fit(X, y)
@@ -115,7 +117,8 @@ class Ridge(RegressorMixin, Linear):
         X, y = validate_data(self, X, y, dtype=float, y_numeric=True)
         groups, times = row_codes("groups", groups, len(y)), row_codes("times", times, len(y))
         self._choose_c(X, REGRESSION, y, groups, times)
-        (self.coef_,), (self.intercept_,) = _ridge_lines(X, y, np.array([self.C_]))
+        weights, offsets = _ridge_lines(X, y, np.array([self.C_]))
+        self.coef_, self.intercept_ = weights[0], offsets[0]
         return self
 
     def scores_along_c(self, X: Any, y: Any, held_out_X: Any, penalties: Any) -> PathScores:
@@ -134,5 +137,6 @@ def _ridge_lines(
     """The weights and the offset for each C, all from one singular value decomposition."""
     centre = X.mean(axis=0)
     left, sizes, right = np.linalg.svd(X - centre, full_matrices=False)
-    weights = sizes / (sizes**2 + 1 / penalties[:, None]) * ((y - y.mean()) @ left) @ right
+    shrunk_inverses = sizes / (sizes**2 + 1 / penalties[:, None])
+    weights = (shrunk_inverses * ((y - y.mean()) @ left)) @ right
     return weights, y.mean() - weights @ centre

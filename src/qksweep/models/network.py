@@ -39,5 +39,10 @@ def mlp(
 ) -> Any:
     """One hidden layer of ReLU `units`, trained by L-BFGS with the weight penalty `decay`."""
     kind = _Classifier if task_named(task).has_classes else _Regressor
-    settings = {"solver": "lbfgs", "alpha": decay, "max_iter": iterations, "random_state": seed}
-    return kind(hidden_layer_sizes=(units,), **settings)
+    return kind(
+        hidden_layer_sizes=(units,),
+        solver="lbfgs",
+        alpha=decay,
+        max_iter=iterations,
+        random_state=seed,
+    )

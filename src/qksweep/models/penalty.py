@@ -75,9 +75,10 @@ def choose_penalty(
         splits = list(ShuffleSplit(5, test_size=0.2, random_state=seed).split(rows))
     else:
         splits = inner_splits(y, groups, times, seed, X)
-    splits = [split for split in splits if len(set(strata[split[0]])) == strata.max() + 1]
+    classes = strata.max() + 1
+    splits = [(fitted, held) for fitted, held in splits if len(set(strata[fitted])) == classes]
     if metric != "accuracy":
-        splits = [split for split in splits if np.ptp(y[split[1]])]
+        splits = [(fitted, held) for fitted, held in splits if np.ptp(y[held])]
     if not splits:
         raise InputError(
             f"C={rule!r} cannot be used: no split of the {len(y)} training rows keeps their groups "
@@ -85,7 +86,9 @@ def choose_penalty(
         )
 
     def scores(split: Split) -> list[float]:
-        answers, truth = [task.called(line, 0) for line in path(*split)], y[split[1]]
+        fitted, held = split
+        answers = [task.called(line, 0) for line in path(fitted, held)]
+        truth = y[held]
         if metric == "accuracy":  # it is defined even if all held-out rows are of one class
             return [np.mean(each.called == truth) for each in answers]
         return [task.score(metric, truth, each) for each in answers]

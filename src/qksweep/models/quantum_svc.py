@@ -120,9 +120,8 @@ class _Projected:
         return self._kernel(self._project(Y))
 
     def _project(self, X: np.ndarray) -> np.ndarray:
-        return self.backend.bloch_vectors(self.encoding.circuit, self.encoding(X)).reshape(
-            len(X), -1
-        )
+        vectors = self.backend.bloch_vectors(self.encoding.circuit, self.encoding(X))
+        return vectors.reshape(len(X), -1)
 
     def _kernel(self, projected: np.ndarray) -> np.ndarray:
         # A state that is off by an angle a moves each Bloch vector by at most 2a, and

@@ -95,8 +95,8 @@ def solve_regression(
     K: np.ndarray, y: np.ndarray, penalties: ArrayLike, epsilon: float
 ) -> Solution:
     """One SVR for each of the rising `penalties`. C and ε are in standard deviations of `y`."""
-    penalties, mean, spread = np.array(penalties, float), y.mean(), y.std() or 1.0
-    K = np.ascontiguousarray(K, float)
+    K, penalties = np.ascontiguousarray(K, float), np.array(penalties, float)
+    mean, spread = y.mean(), y.std() or 1.0
     dual = regression_start(K, *_shift_and_noise(K), (y - mean) / spread, penalties[0], epsilon)
     solved = _along(dual, penalties)
     return Solution(spread * solved.weights, spread * solved.offsets + mean, solved.shift)
@@ -118,8 +118,10 @@ def _shift_and_noise(K: np.ndarray) -> tuple[float, float]:
 
 def _along(dual: Dual, penalties: np.ndarray) -> Solution:
     """Each SVM starts from the one before."""
-    weights, offsets = np.empty((len(penalties), len(dual.beta))), np.empty(len(penalties))
-    deadline, done = Deadline(len(dual.beta)), 0
+    weights = np.empty((len(penalties), len(dual.beta)))
+    offsets = np.empty(len(penalties))
+    deadline = Deadline(len(dual.beta))
+    done = 0
     while done < len(penalties):
         done = _follow_path(dual, penalties, done, weights, offsets)
         deadline.check(dual, solved=done == len(penalties))
@@ -146,7 +148,8 @@ class Deadline:
     def _spent(self) -> float:
         """Since the end of the first slice. Most SVMs need no second, and so no clock."""
         now = time.thread_time()
-        self.start = self.start or now
+        if self.start is None:
+            self.start = now
         return now - self.start
 
 

@@ -1,13 +1,13 @@
 """A feature map's own classical stand-in."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from qksweep.backends.base import FittedKernel
 from qksweep.backends.simulated import Exact
 from qksweep.models.encoding import Encoding, Map
-from qksweep.models.kernel_svc import KernelSVC, gaussian
+from qksweep.models.kernel_svc import FormulaKernel, KernelSVC, gaussian
 from qksweep.models.solver import Weighting
 from qksweep.simulate import CompiledCircuit, fidelity_kernel
 from qksweep.spec.declaration import declare
@@ -58,18 +58,9 @@ class SurrogateSVC(KernelSVC):
     def _fit_kernel(self, X: np.ndarray) -> FittedKernel:
         metric = fubini_study_metric(self._circuit(X.shape[1]), self.scale * X.mean(axis=0))
         values, vectors = np.linalg.eigh(metric)
-        return _Stretched(self.scale * vectors * np.sqrt(values.clip(0)), X)
+        root = self.scale * vectors * np.sqrt(values.clip(0))
+        return FormulaKernel(partial(_stretched_gaussian, root=root), X)
 
 
-@dataclass
-class _Stretched:
-    """A Gaussian kernel on the rows times `root`."""
-
-    root: np.ndarray
-    X: np.ndarray
-
-    def gram(self) -> np.ndarray:
-        return self.against(self.X)
-
-    def against(self, Y: np.ndarray, needed: np.ndarray | None = None) -> np.ndarray:
-        return gaussian(Y @ self.root, self.X @ self.root, gamma=1)
+def _stretched_gaussian(A: np.ndarray, B: np.ndarray, root: np.ndarray) -> np.ndarray:
+    return gaussian(A @ root, B @ root, gamma=1)

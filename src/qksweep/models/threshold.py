@@ -22,9 +22,7 @@ class Trial:
     """One fit on an inner split. Labels are 0 and 1."""
 
     y: np.ndarray
-    views: list[
-        np.ndarray
-    ]  # scores of the fitted rows: plain, then any other stand-in for new rows
+    views: list[np.ndarray]  # the fitted rows' scores: plain, then other stand-ins for new rows
     held_y: np.ndarray
     held_scores: np.ndarray
 
@@ -45,8 +43,8 @@ def choose_threshold(
 
     thresholds = [break_even(view, y.mean()) for view in views]
     margins = [
-        [t.held_scores - break_even(t.views[index], t.y.mean()) for t in trials]
-        for index in range(len(views))
+        [trial.held_scores - break_even(trial.views[way], trial.y.mean()) for trial in trials]
+        for way in range(len(views))
     ]
     calls = [[margin > 0 for margin in way] for way in margins]
     # The last way corrects the first by how far off it was on the held-out rows.
@@ -55,7 +53,7 @@ def choose_threshold(
         thresholds.append(thresholds[0] + correction)
         calls.append([margin > correction for margin in margins[0]])
 
-    best = _first_that_works(calls, [t.y.mean() for t in trials])
+    best = _first_that_works(calls, [trial.y.mean() for trial in trials])
     if own_is_as_good(own, y, views[0], held_y, held_scores, np.concatenate(calls[best])):
         return own
     return thresholds[best]
@@ -91,7 +89,8 @@ def own_is_as_good(
 ) -> bool:
     """Whether it calls a plausible share of rows, and is not clearly less accurate on them."""
     calls, share = held_scores > own, y.mean()
-    if not (_near_odds(calls.mean(), share) and _near_odds((training_scores > own).mean(), share)):
+    training_calls = training_scores > own
+    if not (_near_odds(calls.mean(), share) and _near_odds(training_calls.mean(), share)):
         return False
     weights = np.where(held_y == 1, 1 / share, -1 / (1 - share))
     losses = weights * (rival_calls.astype(int) - calls)

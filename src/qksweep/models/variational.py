@@ -68,7 +68,7 @@ class VariationalClassifier(ClassifierMixin, Model):
 
     def check(self, train: np.ndarray, unseen: int) -> None:
         reader = self.reader(train)
-        (self.backend or Exact()).check("read_out", reader.encoding, reader.X, unseen)
+        self._backend().check("read_out", reader.encoding, reader.X, unseen)
         qubits, weights = reader.encoding.qubits, reader.ansatz.inputs
         copies = 3 if self.optimizer == "adam" else 2  # encoded states, evolved ones, and duals
         needed = 16 * 2**qubits * max(copies * len(train), 2 * unseen)
@@ -82,7 +82,7 @@ class VariationalClassifier(ClassifierMixin, Model):
 
     def fit(self, X: Any, y: Any) -> Self:
         reader, y = self.reader(np.asarray(X, float)), np.asarray(y)
-        backend = self.backend or Exact()
+        backend = self._backend()
         start = np.random.default_rng(self.seed).random(reader.ansatz.inputs)
         self.classes_ = np.array([0, 1])
         self.loss_curve_: list[float] = []
@@ -92,7 +92,8 @@ class VariationalClassifier(ClassifierMixin, Model):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        p = (self.backend or Exact()).read_out(self.reader(np.asarray(X, float)), self.weights_)
+        reader = self.reader(np.asarray(X, float))
+        p = self._backend().read_out(reader, self.weights_)
         return np.column_stack([1 - p, p])
 
     def predict(self, X: Any) -> np.ndarray:
@@ -104,9 +105,14 @@ class VariationalClassifier(ClassifierMixin, Model):
     def findings(self) -> Findings:
         return Findings(curves={"loss": self.loss_curve_}, details={"weights": list(self.weights_)})
 
+    def _backend(self) -> Backend:
+        return self.backend or Exact()
+
     def _log_loss(self, p: np.ndarray, y: np.ndarray) -> float:
-        self.loss_curve_.append(float(-np.log2(np.where(y, p, 1 - p).clip(CLIP)).mean()))
-        return self.loss_curve_[-1]
+        of_true_class = np.where(y, p, 1 - p).clip(CLIP)
+        loss = float(-np.log2(of_true_class).mean())
+        self.loss_curve_.append(loss)
+        return loss
 
     def _cobyla(
         self, reader: ReadOut, backend: Backend, start: np.ndarray, y: np.ndarray
