@@ -70,14 +70,18 @@ def random_kernel(seed, n=12):
     return reference.pairwise.rbf_kernel(np.random.default_rng(seed).normal(size=(n, 4)))
 
 
+def geometric_difference(classical, quantum, ridge=kernels.RIDGE):
+    return kernels.geometric_differences([kernels.inverse_root(classical, ridge)], quantum)[0]
+
+
 def test_diagnostics_agree_with_their_formulas():
     C, Q, y, eye = random_kernel(0), random_kernel(1), np.arange(12) % 3 == 0, np.eye(12)
     signs, inverse = 2 * y - 1, np.linalg.inv(C + 0.01 * eye)
     root_c, root_q, H = linalg.sqrtm(C), linalg.sqrtm(Q), eye - 1 / 12
     g = np.sqrt(np.linalg.norm(root_q @ root_c @ inverse @ inverse @ root_c @ root_q, 2))
-    assert kernels.geometric_difference(3 * C, Q) == pytest.approx(g)
-    assert kernels.geometric_difference(C, C, ridge=0) == pytest.approx(1)
-    assert kernels.geometric_difference(eye, np.ones((12, 12)), ridge=0) == pytest.approx(12**0.5)
+    assert geometric_difference(3 * C, Q) == pytest.approx(g)
+    assert geometric_difference(C, C, ridge=0) == pytest.approx(1)
+    assert geometric_difference(eye, np.ones((12, 12)), ridge=0) == pytest.approx(12**0.5)
     T = BINARY.targets(y)
     assert kernels.model_complexity(C, T) == pytest.approx(signs @ inverse @ C @ inverse @ signs)
     a, b = H @ C @ H, H @ np.outer(signs, signs) @ H

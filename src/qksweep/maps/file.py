@@ -29,7 +29,8 @@ def from_file(path: str | None = None, weights: Names | None = None) -> QuantumC
 
     The parameters that `weights` names are left out of that order, and keep their names.
     """
-    if path is None or not (file := Path(path).expanduser()).is_file():
+    file = None if path is None else Path(path).expanduser()
+    if file is None or not file.is_file():
         raise InputError(f"map=file needs map.path to be a .qpy or .qasm file, not {path}.")
     try:
         circuits = _read_qpy(file) if file.suffix.lower() == ".qpy" else [_read_qasm(file)]
@@ -44,7 +45,8 @@ def from_file(path: str | None = None, weights: Names | None = None) -> QuantumC
         raise InputError(f"{path} holds {len(circuits)} circuits. Save one circuit to a file.")
     circuit = with_weights(circuits[0], weights)
     order = in_natural_order(set(circuit.parameters) - set(weights_of(circuit)))
-    return renamed(circuit, order, ParameterVector("feature" if weights else "x", len(order)))
+    features = ParameterVector("feature" if weights else "x", len(order))
+    return renamed(circuit, order, features)
 
 
 def _read_qpy(file: Path) -> list[QuantumCircuit]:
@@ -64,8 +66,10 @@ def _hides_parameters(operation: Any) -> bool:
 
 
 def _any_hidden(circuit: QuantumCircuit | None) -> bool:
-    items = () if circuit is None else circuit.data
-    return any(_hides_parameters(item.operation) for item in items if not item.is_standard_gate())
+    if circuit is None:
+        return False
+    own = (item.operation for item in circuit.data if not item.is_standard_gate())
+    return any(map(_hides_parameters, own))
 
 
 def _read_qasm(file: Path) -> QuantumCircuit:

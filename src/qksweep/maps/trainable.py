@@ -33,7 +33,8 @@ def reuploading(
     if min(qubits, reps) < 1:
         raise InputError(f"qubits and reps must be at least 1, not {qubits} and {reps}.")
     layers = reps * math.ceil(features / qubits)
-    x, w = _features(features, weights), iter(ParameterVector(weights, 3 * layers * qubits))
+    x = _features(features, weights)
+    w = iter(ParameterVector(weights, 3 * layers * qubits))
     circuit = QuantumCircuit(qubits, name="reuploading")
     for layer in range(layers):
         if layer:
@@ -54,10 +55,14 @@ def covariant(
     RY(θ) on every qubit and CZ on the `edges`, by default a chain, make the fiducial state. Then
     qubit i gets RZ(-2x₂ᵢ₊₁) and RX(-2x₂ᵢ).
     """
-    qubits, x, theta = math.ceil(features / 2), _features(features, weights), Parameter(weights)
+    qubits = math.ceil(features / 2)
+    x = _features(features, weights)
+    if edges is None:
+        edges = [[qubit, qubit + 1] for qubit in range(qubits - 1)]
+    _check_edges(edges, qubits)
     circuit = QuantumCircuit(qubits, name="covariant")
-    circuit.ry(theta, range(qubits))
-    for edge in pairwise(range(qubits)) if edges is None else _graph(edges, qubits):
+    circuit.ry(Parameter(weights), range(qubits))
+    for edge in edges:
         circuit.cz(*edge)
     for qubit in range(qubits):
         if 2 * qubit + 1 < features:
@@ -72,7 +77,7 @@ def _features(count: int, weights: str) -> ParameterVector:
     return ParameterVector("x", count)
 
 
-def _graph(edges: list[list[int]], qubits: int) -> list[list[int]]:
+def _check_edges(edges: list[list[int]], qubits: int) -> None:
     """An edge that is listed twice would cancel itself."""
     seen = set()
     for edge in edges:
@@ -83,4 +88,3 @@ def _graph(edges: list[list[int]], qubits: int) -> list[list[int]]:
                 f"0 to {qubits - 1}: the map has one qubit for every two features."
             )
         seen.add(ends)
-    return edges

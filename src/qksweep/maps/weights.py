@@ -70,7 +70,8 @@ def count_features(circuit: QuantumCircuit, names: Names | None) -> int:
 def compile_map(circuit: QuantumCircuit, seed: int) -> CompiledCircuit:
     """A map of its features alone. `seed` draws any weights uniformly from -π to π."""
     require_circuit(circuit)
-    if not (weights := weights_of(circuit)):
+    weights = weights_of(circuit)
+    if not weights:
         return CompiledCircuit(circuit)
     values = np.random.default_rng([seed, 2]).uniform(-np.pi, np.pi, len(weights))
     return WeightedCircuit(TrainableCircuit(with_weights(circuit, None), weights), values)

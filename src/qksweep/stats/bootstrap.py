@@ -24,14 +24,17 @@ def percentile_bounds(
             mean: np.ndarray = np.nansum(each, axis=0) / np.isfinite(each).sum(axis=0)
         return mean
 
-    samples = np.concatenate([*map(mean_under, resample_counts(units, seed))])
-    bounds: list = np.percentile(samples[~np.isnan(samples[:, 0])], [2.5, 97.5], axis=0).tolist()
+    samples = np.concatenate([mean_under(batch) for batch in resample_counts(units, seed)])
+    defined = samples[~np.isnan(samples[:, 0])]
+    bounds: list = np.percentile(defined, [2.5, 97.5], axis=0).tolist()
     return bounds
 
 
 def resample_counts(n: int, seed: int) -> Iterator[np.ndarray]:
     """How often each of n items is drawn by successive `integers(0, n, n)`, in batches."""
-    return iter(_small_counts(n, seed)) if n * RESAMPLES <= _BATCH_CELLS else _draw(n, seed)
+    if n * RESAMPLES <= _BATCH_CELLS:
+        return iter(_small_counts(n, seed))
+    return _draw(n, seed)
 
 
 @lru_cache(4)
@@ -40,7 +43,8 @@ def _small_counts(n: int, seed: int) -> list[np.ndarray]:
 
 
 def _draw(n: int, seed: int) -> Iterator[np.ndarray]:
-    rng, step = np.random.default_rng(seed), max(_BATCH_CELLS // n, 1)
+    rng = np.random.default_rng(seed)
+    step = max(_BATCH_CELLS // n, 1)
     for done in range(0, RESAMPLES, step):
         draws = rng.integers(0, n, (min(step, RESAMPLES - done), n))
         draws += n * np.arange(len(draws))[:, None]

@@ -18,14 +18,11 @@ def diagnose(K: np.ndarray, T: np.ndarray, qubits: int | None) -> Findings:
     entries = off_diagonal(K)
     peak = np.abs(entries).max() or 1.0  # the squares of tiny overlaps would underflow
     mean, spread = float(entries.mean()), float(peak * (entries / peak).std())
+    off_diagonal_norm = peak * np.linalg.norm(entries / peak) * 2**0.5
     metrics = {
         "offdiag_std": spread,
         "offdiag_median": float(np.median(entries)),
-        "identity_distance": float(
-            np.hypot(
-                peak * np.linalg.norm(entries / peak) * 2**0.5, np.linalg.norm(K.diagonal() - 1)
-            )
-        ),
+        "identity_distance": float(np.hypot(off_diagonal_norm, np.linalg.norm(K.diagonal() - 1))),
         "alignment": centred_alignment(K, T),
         "model_complexity": model_complexity(K, T),
     }
@@ -47,8 +44,10 @@ def summarise(K: np.ndarray, qubits: int | None) -> Findings:
 
 
 def _judged(mean: float, spread: float, rows: int, qubits: int | None) -> Findings:
-    metrics, level = {"offdiag_mean": mean}, 0.5**qubits if qubits else 0.0
+    metrics = {"offdiag_mean": mean}
+    level = 0.0
     if qubits:
+        level = 0.5**qubits
         metrics["offdiag_random"] = level
     warnings = {}
     if abs(mean - level) < level / 2:
@@ -71,25 +70,18 @@ def _judged(mean: float, spread: float, rows: int, qubits: int | None) -> Findin
 
 def centred_alignment(K: np.ndarray, T: np.ndarray) -> float:
     """<HKH, HLH> / (‖HKH‖ ‖HLH‖) with L = T Tᵀ, in Frobenius norms."""
-    centred, T = _centred(K), (T - T.mean(axis=0)).reshape(len(K), -1)
+    centred = _centred(K)
+    T = (T - T.mean(axis=0)).reshape(len(K), -1)
     size = np.linalg.norm(centred) * np.linalg.norm(T.T @ T)
     return float(np.vdot(T, centred @ T) / size) if size else 0.0
 
 
-def model_complexity(K: np.ndarray, T: np.ndarray, ridge: float = RIDGE) -> float:
+def model_complexity(K: np.ndarray, T: np.ndarray) -> float:
     """tᵀ(K + λI)⁻¹ K (K + λI)⁻¹ t for K scaled to trace N, as a mean over the columns t of T."""
     shifted = _trace_n(K)
-    shifted[np.diag_indices(len(K))] += ridge
+    shifted[np.diag_indices(len(K))] += RIDGE
     dual = np.linalg.solve(shifted, T)
-    return float(np.vdot(dual, T - ridge * dual) / T.shape[1])
-
-
-def geometric_difference(classical: np.ndarray, quantum: np.ndarray, ridge: float = RIDGE) -> float:
-    """g = √‖√K_Q √K_C (K_C + λI)⁻² √K_C √K_Q‖ in the spectral norm (Huang et al. 2021).
-
-    Far below √N, the classical kernel can learn whatever the quantum one can.
-    """
-    return geometric_differences([inverse_root(classical, ridge)], quantum)[0]
+    return float(np.vdot(dual, T - RIDGE * dual) / T.shape[1])
 
 
 def inverse_root(classical: np.ndarray, ridge: float = RIDGE) -> np.ndarray:
@@ -100,6 +92,11 @@ def inverse_root(classical: np.ndarray, ridge: float = RIDGE) -> np.ndarray:
 
 
 def geometric_differences(inverse_roots: list[np.ndarray], quantum: np.ndarray) -> list[float]:
+    """g = √‖√K_Q √K_C (K_C + λI)⁻² √K_C √K_Q‖ in the spectral norm (Huang et al. 2021), for the
+    `inverse_root` of each classical kernel K_C.
+
+    Far below √N, the classical kernel can learn whatever the quantum one can.
+    """
     scaled = _trace_n(quantum)
     return [max(np.linalg.eigvalsh(R.T @ scaled @ R)[-1], 0) ** 0.5 for R in inverse_roots]
 

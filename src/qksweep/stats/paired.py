@@ -15,9 +15,8 @@ def mean_interval(values: np.ndarray, comparisons: int = 1) -> tuple[float, floa
     if len(values) < 2:
         return mean, np.nan, np.nan, np.nan
     spread = float(np.std(values, ddof=1))
-    half = float(
-        stdtrit(len(values) - 1, 1 - ALPHA / 2 / comparisons) * spread / np.sqrt(len(values))
-    )
+    quantile = stdtrit(len(values) - 1, 1 - ALPHA / 2 / comparisons)
+    half = float(quantile * spread / np.sqrt(len(values)))
     return mean, spread, mean - half, mean + half
 
 
@@ -32,7 +31,11 @@ class Difference:
     def verdict(self, margin: float) -> str:
         if -margin < self.low and self.high < margin:
             return "equivalent"
-        return "better" if self.low > 0 else "worse" if self.high < 0 else "inconclusive"
+        if self.low > 0:
+            return "better"
+        if self.high < 0:
+            return "worse"
+        return "inconclusive"
 
 
 def paired_difference(
@@ -59,7 +62,9 @@ def paired_difference(
         scale: The metric's unit, which that floor is a share of.
         span: The largest difference that the metric allows.
     """
-    level, splits = 1 - ALPHA / 2 / comparisons, len(by_split)
+    level = 1 - ALPHA / 2 / comparisons
+    splits = len(by_split)
+    # For each interval: its standard error, and its quantiles at `level` and at `POWER`.
     errors = [(float(np.nanstd(resampled, ddof=1)), ndtri(level), ndtri(POWER))]
     if splits > 1:
         variance = (1 / splits + test_share / (1 - test_share)) * np.var(by_split, ddof=1)

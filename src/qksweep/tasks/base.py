@@ -18,9 +18,10 @@ class Scored(NamedTuple):
     @classmethod
     def from_table(cls, predictions: Any) -> "Scored":
         """From rows of a run's stored predictions."""
-        scores = (
-            predictions["score"] if "score" in predictions else predictions.filter(like="score_")
-        )
+        if "score" in predictions:
+            scores = predictions["score"]
+        else:
+            scores = predictions.filter(like="score_")
         return cls(scores.to_numpy(float), predictions["predicted"].to_numpy())
 
     def of_rows(self, rows: Any) -> "Scored":
@@ -112,12 +113,14 @@ class Task(ABC):
 
         def each_part(weights: np.ndarray) -> list[np.ndarray]:
             return [
-                self.under(weights, units[p], y[p], scored.of_rows(p), *self.metrics) for p in parts
+                self.under(weights, units[rows], y[rows], scored.of_rows(rows), *self.metrics)
+                for rows in parts
             ]
 
-        low, high = percentile_bounds(each_part, int(units.max()) + 1, seed)
-        bounds = {f"{name}_ci_low": value for name, value in zip(self.metrics, low, strict=True)}
-        return bounds | {f"{name}_ci_high": x for name, x in zip(self.metrics, high, strict=True)}
+        lows, highs = percentile_bounds(each_part, int(units.max()) + 1, seed)
+        bounds = {f"{name}_ci_low": low for name, low in zip(self.metrics, lows, strict=True)}
+        bounds |= {f"{name}_ci_high": high for name, high in zip(self.metrics, highs, strict=True)}
+        return bounds
 
     @abstractmethod
     def constant_guess(self, metric: str, y: np.ndarray) -> Scored:
@@ -151,7 +154,11 @@ def checked_scores(values: Any, shape: tuple[int, ...], what: str) -> np.ndarray
 
 
 def kind_of(model: Any) -> str:
-    """ "classifier" or "regressor": by its scikit-learn tags, or else by its methods."""
-    kind = model.__sklearn_tags__().estimator_type if hasattr(model, "__sklearn_tags__") else None
-    ranks = hasattr(model, "decision_function") or hasattr(model, "predict_proba")
-    return kind or ("classifier" if ranks else "regressor")
+    """Its estimator type, by its scikit-learn tags. A user's model may have only its methods."""
+    if hasattr(model, "__sklearn_tags__"):
+        declared: str | None = model.__sklearn_tags__().estimator_type
+        if declared:
+            return declared
+    if hasattr(model, "decision_function") or hasattr(model, "predict_proba"):
+        return "classifier"
+    return "regressor"

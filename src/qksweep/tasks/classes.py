@@ -43,8 +43,9 @@ class Classes(Task):
 
     def too_few(self, units: np.ndarray, y: np.ndarray) -> str:
         rows = min(len(np.unique(units[y == label])) for label in np.unique(y))
-        enough = rows >= MIN_TEST_ROWS
-        return "" if enough else f"One class has only {rows} test rows, of {MIN_TEST_ROWS} needed."
+        if rows >= MIN_TEST_ROWS:
+            return ""
+        return f"One class has only {rows} test rows, of {MIN_TEST_ROWS} needed."
 
 
 class Binary(Classes):
@@ -61,7 +62,8 @@ class Binary(Classes):
                 f"{len(set(y.tolist()))} distinct values, not all of them such. Recode them."
             )
         y = y.astype(np.int8)
-        if (rarer := np.bincount(y, minlength=2).min()) < MIN_ROWS_PER_CLASS:
+        rarer = np.bincount(y, minlength=2).min()
+        if rarer < MIN_ROWS_PER_CLASS:
             raise InputError(
                 f"Too few rows: the smaller class has {rarer} of {len(y)}. Training, validation "
                 f"and test need at least {MIN_ROWS_PER_CLASS} of each class between them."
@@ -77,8 +79,10 @@ class Binary(Classes):
 
     def scores_of(self, model: Any, X: np.ndarray) -> np.ndarray:
         """Decision values if the model has them, and else the probability of class 1."""
-        margin = hasattr(model, "decision_function")
-        scores = model.decision_function(X) if margin else model.predict_proba(X)[:, 1]
+        if hasattr(model, "decision_function"):
+            scores = model.decision_function(X)
+        else:
+            scores = model.predict_proba(X)[:, 1]
         return checked_scores(scores, (len(X),), "one finite score for each row")
 
     def own_threshold(self, model: Any) -> float:
@@ -92,7 +96,8 @@ class Binary(Classes):
     ) -> np.ndarray:
         from qksweep.stats.metrics import metrics_under
 
-        return metrics_under(weights, units, y, *scored)[:, [*map(self.metrics.index, names)]]
+        columns = [self.metrics.index(name) for name in names]
+        return metrics_under(weights, units, y, *scored)[:, columns]
 
     def constant_guess(self, metric: str, y: np.ndarray) -> Scored:
         guesses = [Scored(np.zeros(len(y)), np.full(len(y), label)) for label in (0, 1)]
@@ -116,18 +121,24 @@ class Multiclass(Classes):
 
     def checked(self, y: np.ndarray, names: Sequence) -> np.ndarray:
         if not 2 < len(names) <= MAX_CLASSES:
+            remedy = "binary" if len(names) < 3 else "regression, or merge classes"
             raise InputError(
                 f"A multiclass target has 3 to {MAX_CLASSES} classes, and this has {len(names)}. "
-                f"Use the task {'binary' if len(names) < 3 else 'regression, or merge classes'}."
+                f"Use the task {remedy}."
             )
         counts = np.bincount(y, minlength=len(names))
-        if rare := [
-            f"{names[i]!r} has {n}" for i, n in enumerate(counts) if n < MIN_ROWS_PER_CLASS
-        ]:
+        rare = [
+            f"{name!r} has {count}"
+            for name, count in zip(names, counts, strict=True)
+            if count < MIN_ROWS_PER_CLASS
+        ]
+        if len(rare) > 5:
+            rare[5:] = ["and so on"]
+        if rare:
             raise InputError(
                 f"Too few rows: each of the {len(names)} classes needs {MIN_ROWS_PER_CLASS}, and "
-                f"{', '.join(rare[:5])}{', and so on' if rare[5:] else ''}. Merge or remove such "
-                "classes, or set data.positive to the one class to detect."
+                f"{', '.join(rare)}. Merge or remove such classes, or set data.positive to the "
+                "one class to detect."
             )
         return y.astype(np.int8)
 
@@ -164,7 +175,8 @@ class Multiclass(Classes):
         return macro_metrics_under(weights, units, y, *scored, names)
 
     def constant_guess(self, metric: str, y: np.ndarray) -> Scored:
-        return Scored(np.zeros((len(y), y.max() + 1)), np.full(len(y), np.bincount(y).argmax()))
+        commonest = np.bincount(y).argmax()
+        return Scored(np.zeros((len(y), y.max() + 1)), np.full(len(y), commonest))
 
     def describe(self, y: np.ndarray) -> dict[str, float]:
         return {"size": len(y), "classes": len(np.unique(y))}

@@ -33,7 +33,9 @@ class Metric:
         """An error can be of any size, so it gets four digits and not three decimals."""
         if not self.is_error:
             return f"{value:{sign}z.3f}"
-        return f"{value:{sign}.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:{sign}#.4g}"
+        if 1e3 <= abs(value) < 1e9:
+            return f"{value:{sign}.0f}"
+        return f"{value:{sign}#.4g}"
 
     def unit(self, runs: Iterable[Mapping[str, float]]) -> float:
         """What parts a perfect model from a useless one, given the metrics of some runs.
@@ -69,5 +71,6 @@ METRICS = {
 def metric_in(column: str) -> Metric | None:
     """`rmse` for `test_rmse`, `cv_rmse_std` and the like."""
     split, _, rest = column.partition("_")
-    name = rest.removesuffix("_std") if split in ("train", "val", "test", "inner", "cv") else ""
-    return METRICS.get(name)
+    if split not in ("train", "val", "test", "inner", "cv"):
+        return None
+    return METRICS.get(rest.removesuffix("_std"))

@@ -21,7 +21,8 @@ class Regression(Task):
 
     def checked(self, y: np.ndarray, names: Sequence) -> np.ndarray:
         y = y.astype(float)
-        if (wild := ~(np.abs(y) < LARGEST)).any():
+        wild = np.isnan(y) | (np.abs(y) >= LARGEST)
+        if wild.any():
             raise InputError(
                 f"The target is missing, infinite or over {LARGEST:g} in data row "
                 f"{wild.argmax() + 1}. Give it a number, or remove the row."
@@ -46,7 +47,8 @@ class Regression(Task):
         from scipy.stats import rankdata
 
         ranks, sizes = rankdata(y), np.bincount(codes)
-        places = sizes.cumsum() - sizes / 2 if ordered else np.bincount(codes, ranks) / sizes
+        midranks, mean_target_ranks = sizes.cumsum() - sizes / 2, np.bincount(codes, ranks) / sizes
+        places = midranks if ordered else mean_target_ranks
         if not (np.ptp(places) and np.ptp(ranks)):
             return False
         return bool(abs(np.corrcoef(places[codes], ranks)[0, 1]) >= GIVEAWAY)
@@ -78,7 +80,8 @@ class Regression(Task):
         return np.column_stack([values[name] for name in names])
 
     def constant_guess(self, metric: str, y: np.ndarray) -> Scored:
-        return self.called(np.full(len(y), np.median(y) if metric == "mae" else y.mean()), None)
+        best = np.median(y) if metric == "mae" else y.mean()
+        return self.called(np.full(len(y), best), None)
 
     def describe(self, y: np.ndarray) -> dict[str, float]:
         return {"size": len(y), "target_std": float(y.std())}
@@ -89,4 +92,6 @@ class Regression(Task):
 
     def too_few(self, units: np.ndarray, y: np.ndarray) -> str:
         rows = len(np.unique(units))
-        return "" if rows >= MIN_ROWS else f"There are only {rows} test rows, of {MIN_ROWS} needed."
+        if rows >= MIN_ROWS:
+            return ""
+        return f"There are only {rows} test rows, of {MIN_ROWS} needed."
