@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 from qksweep import Dataset, QuantumSVC
+from qksweep.data.preprocess import Preprocessor
 from qksweep.data.protocol import Design, Matched, Protocol
 
 ROWS = 240
@@ -92,6 +94,18 @@ def test_two_components_of_equal_loadings_keep_their_signs():
         both = [table[["cost", "visits"]] for table in (X, in_other_units(X, rng))]
         found = [matrices(design_of(table, y, Protocol(reduce="pca"), 2)) for table in both]
         np.testing.assert_allclose(*found, atol=1e-8)
+
+
+def test_the_threads_of_blas_change_no_bit():
+    rng = np.random.default_rng(0)
+    data, rows = Dataset(rng.normal(size=(12_000, 100)), np.arange(12_000) % 2), np.arange(12_000)
+    found = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            fitted = Preprocessor(data, rows, rows, "standard", robust=False)
+            relevance = [each.relevance for each in fitted.inputs]
+            found.append((relevance, fitted.transform(rows[:50], 4, "pca").tolist()))
+    assert found[0] == found[1]
 
 
 def test_equally_common_categories_get_the_same_sign_under_either_name():

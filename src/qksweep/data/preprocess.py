@@ -1,6 +1,7 @@
 """Encode, scale and reduce.
 
 It works column by column, so a wide table is never copied whole just to pick six inputs from it.
+BLAS is held to one thread, so that a plan and a worker get the same bits for the same run.
 """
 
 from collections.abc import Iterator, Mapping
@@ -15,6 +16,7 @@ from qksweep.data.dataset import Dataset, is_categorical
 from qksweep.data.encoding import Encoding, Missing, plain_encodings, robust_encodings
 from qksweep.data.scalers import Linear, Quantiles, Scaler, fit_scaler
 from qksweep.errors import InputError
+from qksweep.resources import one_thread_pool
 
 Reduction = Literal["anova", "pca"]
 Columns = Mapping[str, np.ndarray]
@@ -57,7 +59,8 @@ class Preprocessor:
         self.data, self.robust = data, robust
         self.rows = np.sort(rows)  # sorted, to read memory in order
         lots = np.random.default_rng(0).normal(size=len(rows))[np.argsort(rows)]
-        inputs = list(self._learn(encoding_rows, scaler, lots))
+        with one_thread_pool():
+            inputs = list(self._learn(encoding_rows, scaler, lots))
         if robust:
             inputs = self._without_repeats(inputs)
             self.ranked = sorted(inputs, key=lambda each: (-round(each.relevance, 10), each.lot))
@@ -107,8 +110,10 @@ class Preprocessor:
         A fold can lack an input that its whole training split has. Zeros then fill its place.
         """
         if features and reduction == "pca" and self.inputs:
-            mean, components = self._pca
-            matrix = (self._matrix(self.inputs, rows, columns) - mean) @ components[:features].T
+            with one_thread_pool():
+                mean, components = self._pca
+                centred = self._matrix(self.inputs, rows, columns) - mean
+                matrix = centred @ components[:features].T
         else:
             matrix = np.ascontiguousarray(self._matrix(self._kept(features), rows, columns))
         if features and features > matrix.shape[1]:
