@@ -56,7 +56,9 @@ class Simulated(Backend):
 
     def bloch_vectors(self, circuit: CompiledCircuit, X: np.ndarray) -> np.ndarray:
         exact = self._recall("bloch_vectors", circuit, X).bloch_vectors()
-        return 2 * self.estimate((1 + exact) / 2) - 1 if self.shots else exact
+        if not self.shots:
+            return exact
+        return 2 * self.estimate((1 + exact) / 2) - 1
 
     def estimate(self, probabilities: np.ndarray) -> np.ndarray:
         if not self.shots:
@@ -136,16 +138,22 @@ def error_against_exact(K: np.ndarray, exact: np.ndarray) -> dict[str, float]:
     return {"kernel_rmse": float(np.sqrt(np.mean(errors**2))), "kernel_max_error": errors.max()}
 
 
+def _mps_hint(circuit: CompiledCircuit) -> str:
+    if all(max(gate.qubits) - min(gate.qubits) <= 1 for gate in circuit.gates):
+        return " Its gates join only neighbours, so backend=mps may do it."
+    return " With map.entanglement=linear, backend=mps may do it."
+
+
 class _OnStatevectors(Simulated):
     serves = frozenset({"kernel", "bloch_vectors", "read_out"})
     precision: Precision
     memory: float | None
 
     def check(self, need: str, circuit: CompiledCircuit, train: np.ndarray, unseen: int) -> None:
-        local = all(max(gate.qubits) - min(gate.qubits) <= 1 for gate in circuit.gates)
-        reason = "Its gates join only neighbours, so" if local else "With map.entanglement=linear,"
-        hint = "" if need == "read_out" else f" {reason} backend=mps may do it."
-        accelerator = "cpu" if need == "read_out" else self.accelerator
+        accelerator: Accelerator = "cpu"
+        hint = ""
+        if need != "read_out":  # which neither a card nor backend=mps can do
+            accelerator, hint = self.accelerator, _mps_hint(circuit)
         states = Statevectors(circuit, train, self.precision, self.memory, accelerator)
         states.room(len(train) + unseen, hint)
 

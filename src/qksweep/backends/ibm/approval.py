@@ -36,6 +36,10 @@ class _Order:
     exact: list[np.ndarray] = field(default_factory=list)
     pace: Pace = field(default_factory=Pace)
 
+    @property
+    def is_paid(self) -> bool:
+        return isinstance(self.collector, Buyer)
+
     def estimates(self, rounds: list[int]) -> list[float]:
         experiment = self.collector.experiment
         return [job for size in rounds for job in experiment.estimates(size, self.pace)]
@@ -44,27 +48,30 @@ class _Order:
 def approve(runs: list[list[Demand]], dry_run: bool) -> Iterator[str]:
     """Yields the plan in words, and then raises if it is too dear."""
     demands = [demand for run in runs for demand in run]
-    budgets = [d.collector.budget for d in demands if isinstance(d.collector, Buyer)]
+    collectors = [demand.collector for demand in demands]
+    budgets = [each.budget for each in collectors if isinstance(each, Buyer)]
     for budget in budgets:
         budget.require_one_ledger()
     # A plan that is over budget at the lowest rate needs no account to be refused.
     smallest = min((budget.seconds for budget in budgets), default=0)
     offline = dry_run or whole(_paid_jobs(_orders(demands))) > smallest
     if not offline:
-        for collector in {d.collector.ledger.folder: d.collector for d in demands}.values():
+        by_experiment = {each.ledger.folder: each for each in collectors}
+        for collector in by_experiment.values():
             collector.settle()
     orders = _orders(demands)
     for order in orders:
-        yield from _described(order, offline and isinstance(order.collector, Buyer))
-    if not (jobs := _paid_jobs(orders)):
+        yield from _described(order, offline and order.is_paid)
+    jobs = _paid_jobs(orders)
+    if not jobs:
         return
     yield f"The sweep needs at most about {sum(jobs):,.0f} QPU seconds; its budget is {smallest:g}."
     name, limit = _tightest(budgets, offline)
     if whole(jobs) > limit:
-        paid_runs = sum(any(isinstance(d.collector, Buyer) for d in run) for run in runs)
+        paid_runs = [run for run in runs if any(isinstance(each.collector, Buyer) for each in run)]
         refusal = (
             f"{whole(jobs):,} QPU seconds, with each job rounded up, are more than {name}. "
-            f"Nothing was submitted for this plan. {_what_fits(orders, paid_runs, limit)}"
+            f"Nothing was submitted for this plan. {_what_fits(orders, len(paid_runs), limit)}"
         )
         if not dry_run:
             raise InputError(refusal)
@@ -80,9 +87,11 @@ def _tightest(budgets: list[Budget], offline: bool) -> tuple[str, float]:
     if used := budget.used():
         name = f"what is left of {name}, as this command has used {used:.0f}"
     limits = {name: budget.seconds - used}
-    for service in () if offline else {budget.service for budget in budgets}:
-        if (left := service.quota()) is not None:
-            limits[f"the account's remaining quota of {left:g}"] = left
+    if not offline:
+        for service in {budget.service for budget in budgets}:
+            left = service.quota()
+            if left is not None:
+                limits[f"the account's remaining quota of {left:g}"] = left
     return min(limits.items(), key=lambda item: item[1])
 
 
@@ -96,23 +105,24 @@ def _orders(demands: list[Demand]) -> list[_Order]:
         if new := demand.keys - order.covered:
             order.rounds.append(len(new))
             order.covered |= new
-            order.exact += [] if demand.exact is None else [demand.exact]
+            if demand.exact is not None:
+                order.exact.append(demand.exact)
     return [order for order in orders.values() if order.rounds]
 
 
 def _paid_jobs(orders: list[_Order]) -> list[float]:
-    paid = (order for order in orders if isinstance(order.collector, Buyer))
+    paid = [order for order in orders if order.is_paid]
     return [job for order in paid for job in order.estimates(order.rounds)]
 
 
 def _described(order: _Order, offline: bool) -> Iterator[str]:
     experiment = order.collector.experiment
-    facts = experiment.transpiled(offline)[1]
+    _, facts = experiment.transpiled(offline)
     order.pace = experiment.pace(facts, offline)
     jobs, device = order.estimates(order.rounds), facts["device"]
     if offline and device.startswith("fake_"):
         device += " (a stand-in)"
-    ending = "." if experiment.service.paid else " if it were real."
+    ending = "." if order.is_paid else " if it were real."
     yield (
         f"Plan for {device}: up to {sum(order.rounds):,} circuits of {experiment.shots} shots, "
         f"depth {facts['depth']}, {facts['two_qubit_gates']} two-qubit gates, {len(jobs)} jobs, "
@@ -128,30 +138,28 @@ def _described(order: _Order, offline: bool) -> Iterator[str]:
         yield f"Warning: {warning}"
 
 
-def _drowning(exact: list[np.ndarray], survival: float, shots: int) -> list[str]:
-    warnings = []
+def _drowning(exact: list[np.ndarray], survival: float, shots: int) -> Iterator[str]:
     if survival < 0.2:
-        warnings.append(
+        yield (
             f"at this device's error rates only {survival:.1%} of shots run without a fault, so "
             "noise will drown the kernel. Try fewer features, fewer map.reps, or "
             "map.entanglement=linear."
         )
     for values in exact:
         signal = survival * values.std()
-        noise = np.sqrt(
-            max(np.mean(survival * values * (1 - survival * values)), 1 / shots) / shots
-        )
+        p = survival * values
+        variance_of_one_shot = max(np.mean(p * (1 - p)), 1 / shots)
+        noise = np.sqrt(variance_of_one_shot / shots)
         if signal < 2 * noise:
-            return [
-                *warnings,
+            yield (
                 f"shot noise of {noise:.2g} will drown a spread of {signal:.2g} between entries. "
-                "Use more shots, or tune scale with backend=exact first.",
-            ]
-    return warnings
+                "Use more shots, or tune scale with backend=exact first."
+            )
+            return
 
 
 def _what_fits(orders: list[_Order], runs: int, limit: float) -> str:
-    paid = [order for order in orders if isinstance(order.collector, Buyer)]
+    paid = [order for order in orders if order.is_paid]
 
     def seconds(rows: int) -> float:
         rounds = [rows * (rows + 1) // 2, (rows + 4) * rows]

@@ -51,9 +51,16 @@ def ibm(
     if mode == "session" and instance is None and not fake:
         raise InputError(NO_SESSIONS)
     sampling = Sampling(
-        device, fake, shots, seed, optimization_level, transpiler_seed, layout, twirling,
-        dynamical_decoupling,
-    )  # fmt: skip
+        device=device,
+        fake=fake,
+        shots=shots,
+        seed=seed,
+        optimization_level=optimization_level,
+        transpiler_seed=transpiler_seed,
+        layout=layout,
+        twirling=twirling,
+        dynamical_decoupling=dynamical_decoupling,
+    )
     source = _Source(
         sampling,
         Path(ledger).expanduser().resolve(),

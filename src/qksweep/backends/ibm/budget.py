@@ -50,7 +50,8 @@ class Budget:
 
     def used(self) -> float:
         """By IBM's accounting, and by the estimate where that is pending."""
-        self.read_usage(jobs := self._jobs())
+        jobs = self._jobs()
+        self.read_usage(jobs)
         return sum(job.seconds for job in jobs)
 
     def approve(self, needed: int) -> None:
@@ -61,8 +62,10 @@ class Budget:
 
         What is left is shared among them and the rest of the plan, in proportion to estimates.
         """
-        running = self.read_usage(jobs := self._jobs())
-        needed, spent = whole(estimates), sum(job.usage or 0 for job in jobs)
+        jobs = self._jobs()
+        running = self.read_usage(jobs)
+        needed = whole(estimates)
+        spent = sum(job.usage or 0 for job in jobs)
         if spent + needed > self.seconds:
             raise InputError(
                 f"The next jobs need {needed} QPU seconds, and this command has used "
@@ -83,7 +86,8 @@ class Budget:
             if job.usage is None and job.job_id:
                 with contextlib.suppress(InputError):  # it goes on counting at its cap
                     bill = self.service.bill(job)
-                    running, job.usage = running or bill.running, bill.seconds
+                    running = running or bill.running
+                    job.usage = bill.seconds
                 if job.usage is not None:
                     self.ledger.save_usage(job)
         return running

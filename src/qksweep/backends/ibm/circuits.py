@@ -61,9 +61,8 @@ def _for_sending(circuit: QuantumCircuit) -> QuantumCircuit:
         return circuit
     with suppress(Exception):  # Qiskit's gates fail in many ways, and `as_measured` explains them
         if all(_can_stay(item.operation) for item in circuit.data if not item.is_standard_gate()):
-            trial = renamed(
-                circuit, circuit.parameters, ParameterVector("v", circuit.num_parameters)
-            )
+            values = ParameterVector("v", circuit.num_parameters)
+            trial = renamed(circuit, circuit.parameters, values)
             fingerprint(trial.compose(trial.inverse()))
             return circuit
     return as_measured(circuit)
@@ -116,7 +115,8 @@ def fingerprint(circuit: QuantumCircuit) -> str:
                 yield from gates(item.operation.definition, on)
 
     point = np.sin(1.0 + np.arange(circuit.num_parameters)) / 4 + 0.5
-    return digest(list(gates(circuit.assign_parameters(point), list(range(circuit.num_qubits)))))
+    bound = circuit.assign_parameters(point)
+    return digest(list(gates(bound, list(range(circuit.num_qubits)))))
 
 
 def transpile_for(
@@ -148,7 +148,8 @@ def describe(device: Any, circuit: QuantumCircuit) -> dict[str, Any]:
             f"{device.name} does not say how long its operations take, so its time cannot be "
             "estimated. Use another backend.device."
         ) from None
-    errors = (getattr(device.target[name].get(on), "error", 0) or 0 for name, on in operations)
+    calibrations = [device.target[name].get(on) for name, on in operations]
+    errors = [each.error for each in calibrations if each is not None and each.error]
     return {
         "device": device.name,
         "layout": circuit.layout.initial_index_layout(filter_ancillas=True),

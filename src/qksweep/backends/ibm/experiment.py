@@ -1,5 +1,6 @@
 """One circuit with its sampling options: what it costs on a device, and how it is sent there."""
 
+import math
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -50,8 +51,8 @@ class Experiment:
     ) -> None:
         self.circuit, self.sampling, self.service = circuit, sampling, service
         self.ledger = Ledger(root, digest(fingerprint(circuit), asdict(sampling))[:16])
-        self._twirls = min(32, -(-sampling.shots // 64)) if sampling.twirling else 1
-        self.shots = self._twirls * -(-sampling.shots // self._twirls)
+        self._twirls = min(32, math.ceil(sampling.shots / 64)) if sampling.twirling else 1
+        self.shots = self._twirls * math.ceil(sampling.shots / self._twirls)
 
     @cached_property
     def device(self) -> Any:

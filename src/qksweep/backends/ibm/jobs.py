@@ -77,14 +77,14 @@ class Buyer:
     def _collect(self, wanted: set[str]) -> None:
         outages = 0
         while True:
-            jobs = [
-                j for j in self.ledger.jobs() if j.state == "submitted" and wanted & set(j.keys)
-            ]
+            submitted = [job for job in self.ledger.jobs() if job.state == "submitted"]
+            jobs = [job for job in submitted if wanted & set(job.keys)]
             try:
                 waiting = [job for job in jobs if not self._finish(job)]
                 outages = 0
             except ServiceError:
-                waiting, outages = jobs, outages + 1
+                waiting = jobs
+                outages += 1
                 if outages == ATTEMPTS:
                     raise
             if not waiting:

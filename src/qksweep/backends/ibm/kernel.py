@@ -25,25 +25,27 @@ class MeasuredKernel:
     """Fidelities as the share of all-zero outcomes of U(y)†U(x). Equal rows have fidelity 1."""
 
     def __init__(self, backend: "Sampler", circuit: CompiledCircuit, X: np.ndarray) -> None:
-        self.backend, self.circuit, self.X, self.keys = backend, circuit, X, row_keys(X)
+        self.backend, self.circuit, self.X = backend, circuit, X
+        self.keys = row_keys(X)
         qubits = list(range(circuit.qubits))
-        self.collector = backend.collector(
-            in_sequence(circuit.circuit, circuit.circuit, qubits, True)
-        )
-        self.complete, self.contrast = False, 1.0
+        there_and_back = in_sequence(circuit.circuit, circuit.circuit, qubits, undo=True)
+        self.collector = backend.collector(there_and_back)
+        self.complete = False
+        self.contrast = 1.0
 
     def gram(self) -> np.ndarray:
         require_few(len(self.X) ** 2 // 2)
         small = self.circuit.qubits <= EXACT_QUBITS
         exact = fidelity_kernel(self.circuit, self.X) if small else None
         pairs = combinations_with_replacement(range(len(self.X)), 2)
-        K = self._entries(self.X, pairs, self.backend.correct, exact)
+        K = self._entries(self.X, pairs, equal_too=self.backend.correct, exact=exact)
         K = np.triu(K) + np.triu(K, 1).T
         self.complete = not np.isnan(K).any()
         if not self.complete:
             return np.eye(len(K))
         if self.backend.correct:
-            diagonal = self.backend.found.metrics["measured_diagonal"] = float(K.diagonal().mean())
+            diagonal = float(K.diagonal().mean())
+            self.backend.found.metrics["measured_diagonal"] = diagonal
             self.contrast = contrast_of(diagonal, self.circuit.qubits)
         K = nearest_psd(self._corrected(K, self.X))
         if exact is not None:
@@ -55,15 +57,18 @@ class MeasuredKernel:
         columns = needed if self.complete else range(len(self.X))
         require_few(len(Y) * len(columns))
         pairs = product(range(len(Y)), columns)
-        return np.nan_to_num(self._corrected(self._entries(Y, pairs, False, None), Y))
+        K = self._entries(Y, pairs, equal_too=False, exact=None)
+        return np.nan_to_num(self._corrected(K, Y))
 
     def _entries(
         self, Y: np.ndarray, pairs: Iterable[tuple[int, int]], equal_too: bool, exact: Any
     ) -> np.ndarray:
-        keys, places, wanted = row_keys(Y), {}, {}
+        keys = row_keys(Y)
+        places, wanted = {}, {}
         for i, j in pairs:
             if equal_too or keys[i] != self.keys[j]:
-                key = places[i, j] = min(keys[i], self.keys[j]) + max(keys[i], self.keys[j])
+                key = "".join(sorted([keys[i], self.keys[j]]))  # K(x, y) is K(y, x)
+                places[i, j] = key
                 if key not in wanted:
                     wanted[key] = np.concatenate([Y[i], self.X[j]])
         expected = None if exact is None else off_diagonal(exact)

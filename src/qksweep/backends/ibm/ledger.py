@@ -45,7 +45,9 @@ class Entry:
 
     @property
     def at_most(self) -> float:
-        return self.cap * (1 + len(self.twins)) if self.usage is None else self.usage
+        if self.usage is not None:
+            return self.usage
+        return self.cap * (1 + len(self.twins))
 
 
 class Ledger:
@@ -74,7 +76,8 @@ class Ledger:
 
     def missing(self, keys: Iterable[str]) -> set[str]:
         """What has no counts yet."""
-        return set(keys).difference(*(job.keys for job in self.jobs() if job.state == "done"))
+        done = [job.keys for job in self.jobs() if job.state == "done"]
+        return set(keys).difference(*done)
 
     def path(self, job: Entry) -> Path:
         return self.folder / f"{job.tag}.job.json"
@@ -109,13 +112,15 @@ class Ledger:
 
     def pinned(self) -> tuple[QuantumCircuit, dict[str, Any]] | None:
         """The circuit as first submitted. Later jobs must use the same device and qubits."""
-        if not any(job.state != "failed" for job in self.jobs()):
+        if all(job.state == "failed" for job in self.jobs()):
             return None
         with (self.folder / "circuit.qpy").open("rb") as file:
-            return qpy.load(file)[0], json.loads((self.folder / "circuit.json").read_bytes())
+            circuit = qpy.load(file)[0]
+        return circuit, json.loads((self.folder / "circuit.json").read_bytes())
 
     def pin(self, circuit: QuantumCircuit, facts: dict[str, Any]) -> None:
-        qpy.dump(circuit, buffer := io.BytesIO())
+        buffer = io.BytesIO()
+        qpy.dump(circuit, buffer)
         _write(self.folder / "circuit.qpy", buffer.getvalue())
         _write(self.folder / "circuit.json", json.dumps(facts).encode())
 
@@ -137,7 +142,8 @@ def _entries(folder: Path, pattern: str) -> list[Entry]:
 
 def _entry(path: Path) -> Entry:
     job = Entry(**json.loads(path.read_bytes()))
-    if (final := path.with_name(f"{job.tag}.usage.json")).exists():
+    final = path.with_name(f"{job.tag}.usage.json")
+    if final.exists():
         job.usage = json.loads(final.read_bytes())
     elif job.estimate and not job.usage:
         job.usage = None  # the first release wrote 0 while the accounting was pending

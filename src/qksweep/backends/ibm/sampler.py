@@ -36,7 +36,10 @@ class Sampler(Backend):
 
     def check(self, need: str, circuit: CompiledCircuit, train: np.ndarray, unseen: int) -> None:
         super().check(need, circuit, train, unseen)
-        require_few(unseen if need == "read_out" else len(train) * (len(train) // 2 + unseen))
+        if need == "read_out":
+            require_few(unseen)
+        else:
+            require_few(len(train) * (len(train) // 2 + unseen))
 
     def identify(self, circuit: CompiledCircuit) -> str:
         return key_as_measured(circuit)
@@ -89,24 +92,27 @@ class Sampler(Backend):
     ) -> dict[str, float]:
         shares: dict[str, float] = {}
         for job in collector.ledger.jobs():
-            if job.state == "done" and (keys := wanted.keys() & job.keys):
+            if job.state != "done":
+                continue
+            if keys := wanted.keys() & job.keys:
                 counts = collector.ledger.counts(job)
                 shares |= {key: self._share(counts[key], hit) for key in keys}
                 self._used[job.tag] = job, collector
         return shares
 
     def _share(self, counts: Counts, hit: Callable[[int], bool]) -> float:
-        self._shots.add(shots := sum(counts.values()))  # twirling can change the number
+        shots = sum(counts.values())  # twirling can change the number
+        self._shots.add(shots)
         return sum(n for outcome, n in counts.items() if hit(int(outcome))) / shots
 
     def findings(self) -> Findings:
         if not self._used:
             return self.found
         jobs = [job for job, _ in self._used.values()]
-        collector = next(iter(self._used.values()))[1]
+        _, collector = next(iter(self._used.values()))
         if isinstance(collector, Buyer):
             collector.budget.read_usage(jobs)
-        facts = collector.experiment.transpiled()[1]
+        _, facts = collector.experiment.transpiled()
         self.found.metrics |= {
             "circuit_depth": facts["depth"],
             "two_qubit_gates": facts["two_qubit_gates"],
@@ -115,10 +121,23 @@ class Sampler(Backend):
             "qpu_jobs": len(jobs),
             "qpu_seconds": sum(job.seconds for job in jobs),
         }
-        shown = ("job_id", "calibrated", "usage", "estimate", "cap")
-        listed = [{k: getattr(job, k) for k in shown} | {"circuits": len(job.keys)} for job in jobs]
-        self.found.details |= {"device": facts["device"], "layout": facts["layout"], "jobs": listed}
+        self.found.details |= {
+            "device": facts["device"],
+            "layout": facts["layout"],
+            "jobs": [_for_the_record(job) for job in jobs],
+        }
         return self.found
+
+
+def _for_the_record(job: Entry) -> dict[str, object]:
+    return {
+        "job_id": job.job_id,
+        "calibrated": job.calibrated,
+        "usage": job.usage,
+        "estimate": job.estimate,
+        "cap": job.cap,
+        "circuits": len(job.keys),
+    }
 
 
 class _Rehearsal(Sampler):

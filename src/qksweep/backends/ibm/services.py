@@ -85,14 +85,16 @@ class Cloud:
         with explained():
             handles = [self.job(job_id) for job_id in (job.job_id, *job.twins)]
             if not all(handle.in_final_state() for handle in handles):
-                return Bill(True, None)
+                return Bill(running=True, seconds=None)
             if job.session:
                 details = Session.from_id(job.session, self._service).details() or {}
                 closed = details.get("state") == "closed"
-                return Bill(False, details["usage_time"] if closed else None)
+                return Bill(running=False, seconds=details["usage_time"] if closed else None)
             charges = [_final_charge(handle) for handle in handles]
         known = [charge for charge in charges if charge is not None]
-        return Bill(False, sum(known) if len(known) == len(charges) else None)
+        if len(known) < len(charges):
+            return Bill(running=False, seconds=None)
+        return Bill(running=False, seconds=sum(known))
 
 
 def _final_charge(handle: Any) -> float | None:
@@ -111,7 +113,8 @@ class Local:
         self._noise = noise
 
     def device(self, name: str | None, qubits: int) -> Any:
-        device = _fake_device(name or ("fake_guadalupe" if qubits <= 16 else STAND_IN))
+        default = "fake_guadalupe" if qubits <= 16 else STAND_IN
+        device = _fake_device(name or default)
         if self._noise:
             return device
         from qiskit_aer import AerSimulator

@@ -61,7 +61,9 @@ class Simulator:
         job = Entry(uuid.uuid4().hex, self.sweep.id, keys, estimate=0)
         with explained():
             handle = experiment.send(experiment.device, circuit, values, job.tag, cap=None)
-        job.job_id, job.calibrated, job.usage = handle.job_id(), experiment.calibrated(), 0
+        job.job_id = handle.job_id()
+        job.calibrated = experiment.calibrated()
+        job.usage = 0
         self.ledger.save_counts(job, counts_of(handle.result(), len(keys)))
 
     def _job_size(self, circuit: QuantumCircuit) -> int:

@@ -4,6 +4,7 @@ import contextlib
 import time
 import uuid
 from collections.abc import Iterator
+from http import HTTPStatus
 from typing import Any, Literal
 
 import numpy as np
@@ -46,14 +47,16 @@ class Submitter:
     def submit(self, wanted: dict[str, np.ndarray]) -> None:
         """Send what is neither measured nor on its way."""
         covered = self.ledger.covered()
-        if not (keys := [key for key in wanted if key not in covered]):
+        keys = [key for key in wanted if key not in covered]
+        if not keys:
             return
         experiment = self.experiment
         self.budget.cap(experiment.estimates(len(keys), Pace()))  # refuses before any connection
         circuit, facts = experiment.transpiled()
         pace = experiment.pace(facts)
         self.ledger.pin(circuit, facts)
-        size, failures = experiment.job_size(pace), 0
+        size = experiment.job_size(pace)
+        failures = 0
         with contextlib.ExitStack() as stack:
             mode = None
             while keys:
@@ -64,10 +67,12 @@ class Submitter:
                     self._send(job, mode, circuit, np.array([wanted[key] for key in job.keys]))
                     keys, failures = keys[size:], 0
                 except ServiceError as error:
-                    mode, failures = None, failures + 1  # the batch may have closed
+                    mode = None  # the batch may have closed
+                    failures += 1
                     if failures == ATTEMPTS:
                         raise
-                    time.sleep(RATE_SECONDS if error.status == 429 else 0)
+                    if error.status == HTTPStatus.TOO_MANY_REQUESTS:
+                        time.sleep(RATE_SECONDS)
                 if self.mode == "session":
                     stack.close()
 
@@ -111,13 +116,14 @@ class Submitter:
             found = self.service.find(job.tag)
         if not (found or job.job_id):
             return False
-        if job.job_id in (None, *(twin.job_id() for twin in found)):
+        if job.job_id is None or job.job_id in [twin.job_id() for twin in found]:
             job.job_id = found[0].job_id()  # the oldest is the likeliest to have started
         twins = [twin for twin in found if twin.job_id() != job.job_id]
         for twin in twins:
             with contextlib.suppress(ServiceError), explained():  # too late if it has run
                 twin.cancel()
-        job.state, job.twins = "submitted", [twin.job_id() for twin in twins]
+        job.state = "submitted"
+        job.twins = [twin.job_id() for twin in twins]
         self.ledger.save(job)
         return True
 

@@ -49,14 +49,17 @@ class Noisy(Simulated):
     def check(self, need: str, circuit: CompiledCircuit, train: np.ndarray, unseen: int) -> None:
         super().check(need, circuit, train, unseen)
         held = len(train) if need == "kernel" else 0
-        machine, sizes = Machine(self.accelerator, self.memory), (held, len(train) + unseen)
-        _room(machine, circuit, circuit.qubits, *sizes)  # before a huge circuit is transpiled
+        others = len(train) + unseen
+        machine = Machine(self.accelerator, self.memory)
+        _room(machine, circuit, circuit.qubits, held, others)  # before a huge one is transpiled
         qubits = self.on_device(need, circuit).qubits
-        hint = (
-            f" Routing adds {qubits - circuit.qubits} to the map's {circuit.qubits} qubits, and "
-            "a backend.layout of neighbouring qubits may avoid that."
-        )
-        _room(machine, circuit, qubits, *sizes, hint if qubits > circuit.qubits else "")
+        hint = ""
+        if qubits > circuit.qubits:
+            hint = (
+                f" Routing adds {qubits - circuit.qubits} to the map's {circuit.qubits} qubits, "
+                "and a backend.layout of neighbouring qubits may avoid that."
+            )
+        _room(machine, circuit, qubits, held, others, hint)
 
     def identify(self, circuit: CompiledCircuit) -> str:
         return key_as_measured(circuit)
@@ -143,11 +146,13 @@ class _Measured:
         self.contrast = 1.0
 
     def gram(self) -> np.ndarray:
-        K, metrics = self.chances.gram(), self.backend.found.metrics
+        metrics = self.backend.found.metrics
+        K = self.chances.gram()
         upper = np.triu_indices(len(K))
         K[upper] = self.backend.estimate(K[upper])
         K = np.triu(K) + np.triu(K, 1).T
-        metrics["measured_diagonal"] = diagonal = float(K.diagonal().mean())
+        diagonal = float(K.diagonal().mean())
+        metrics["measured_diagonal"] = diagonal
         if self.backend.correct:
             self.contrast = contrast_of(diagonal, self.circuit.qubits)
         K = nearest_psd(corrected(K, self.X, self.X, self.contrast, self.circuit.qubits))

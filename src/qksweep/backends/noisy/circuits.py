@@ -12,6 +12,7 @@ from qksweep.backends.noisy.calibration import Calibrated
 from qksweep.simulate import channels, density
 from qksweep.simulate.channels import NoisyGate
 from qksweep.simulate.lanes import from_lanes
+from qksweep.simulate.operations import is_free
 from qksweep.simulate.processor import Processor
 from qksweep.simulate.program import Program
 
@@ -154,5 +155,5 @@ class Tomography(OnDevice):
 
 
 def _parameters(gate: NoisyGate) -> set[Parameter]:
-    angles = gate.operation.params
-    return {parameter for angle in angles for parameter in getattr(angle, "parameters", ())}
+    free = filter(is_free, gate.operation.params)
+    return {parameter for angle in free for parameter in angle.parameters}
