@@ -74,7 +74,8 @@ class Machine:
 
     def _card(self, load: Load) -> Processor | None:
         if self.accelerator == "gpu":
-            if not _in_simulator() and (obstacle := _lack() or _fault()):
+            obstacle = None if _in_simulator() else (_lack() or _fault())
+            if obstacle:
                 raise InputError(
                     f"accelerator=gpu cannot be used: {obstacle}, or use accelerator=auto."
                 )
@@ -88,7 +89,9 @@ class Machine:
             return None
         card = _open(self.memory)
         fits = load.least_bytes + card.workspace_bytes(2**load.qubits, load.rows) <= card.budget
-        return card if fits and card.double_lanes > threads() * CORE_LANES else None
+        if fits and card.double_lanes > threads() * CORE_LANES:
+            return card
+        return None
 
 
 def _in_simulator() -> bool:

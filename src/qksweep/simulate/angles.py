@@ -13,7 +13,10 @@ Formula = Callable[[np.ndarray], np.ndarray]
 _FUNCTIONS = {
     "__builtins__": {},
     **{name: getattr(np, name) for name in ("sin", "cos", "tan", "exp", "log", "abs", "sign")},
-    **{"asin": np.arcsin, "acos": np.arccos, "atan": np.arctan, "conj": np.conj},
+    "asin": np.arcsin,
+    "acos": np.arccos,
+    "atan": np.arctan,
+    "conj": np.conj,
 }
 
 

@@ -11,11 +11,12 @@ from math import prod
 from typing import NamedTuple
 
 import numpy as np
-from qiskit.circuit import Instruction, Parameter, QuantumCircuit
+from qiskit.circuit import Instruction, Parameter
 from qiskit.quantum_info import Operator
 
 from qksweep.simulate.angles import Angles
 from qksweep.simulate.gates import MAX_WAVES, Gate, lower
+from qksweep.simulate.operations import alone
 from qksweep.simulate.program import Program
 from qksweep.simulate.waves import WaveMatrix, add, product
 
@@ -61,9 +62,7 @@ def backward(
 
 def _channels(gates: Iterable[NoisyGate], angles: Angles) -> Iterator[Channel]:
     for operation, qubits, noise in gates:
-        alone = QuantumCircuit(len(qubits))
-        alone.append(operation, alone.qubits)
-        for gate in lower(alone, qubits, angles):
+        for gate in lower(alone(operation), qubits, angles):
             yield Channel(gate.qubits, _on_both_sides(gate.matrix))
         if noise is not None:
             yield Channel(qubits, noise)

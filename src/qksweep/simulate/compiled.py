@@ -61,6 +61,8 @@ class CompiledCircuit:
                 f"{name} has shape {rows.shape}, but the circuit has {self.inputs} parameters. "
                 f"Pass an array of shape (rows, {self.inputs})."
             )
-        if np.iscomplexobj(rows) or not np.isfinite(rows := rows.astype(float, copy=False)).all():
-            raise InputError(f"{name} holds NaN, infinite or complex values. Pass real numbers.")
-        return rows
+        if not np.iscomplexobj(rows):
+            rows = rows.astype(float, copy=False)
+            if np.isfinite(rows).all():
+                return rows
+        raise InputError(f"{name} holds NaN, infinite or complex values. Pass real numbers.")

@@ -21,8 +21,15 @@ MAX_WAVES = 64  # past this, evaluating a fused gate costs more than fusing save
 
 # Each is exp(-iθP/2) up to a global phase, which no fidelity depends on.
 _ROTATIONS = {
-    **{"rx": "X", "ry": "Y", "rz": "Z", "p": "Z", "u1": "Z"},
-    **{"rxx": "XX", "ryy": "YY", "rzz": "ZZ", "rzx": "XZ"},
+    "rx": "X",
+    "ry": "Y",
+    "rz": "Z",
+    "p": "Z",
+    "u1": "Z",
+    "rxx": "XX",
+    "ryy": "YY",
+    "rzz": "ZZ",
+    "rzx": "XZ",
 }
 
 
@@ -87,8 +94,8 @@ def fuse(gates: Iterable[Gate]) -> list[Gate]:
         fused.append(gate)
     for qubit in sorted(waiting):
         flush(qubit)
-    plain = (Gate(g.qubits, without_global_phase(g.matrix)) for g in fused if g)
-    return [g for g in plain if not _is_identity(g.matrix)]
+    plain = (Gate(gate.qubits, without_global_phase(gate.matrix)) for gate in fused if gate)
+    return [gate for gate in plain if not _is_identity(gate.matrix)]
 
 
 def _waves(gates: list[Gate]) -> int:
@@ -98,7 +105,8 @@ def _waves(gates: list[Gate]) -> int:
 def _join(run: Gate, later: list[Gate]) -> Gate:
     matrix = run.matrix
     for gate in later:
-        matrix = product(on_pair(gate.matrix, tuple(map(run.qubits.index, gate.qubits))), matrix)
+        places = tuple(map(run.qubits.index, gate.qubits))
+        matrix = product(on_pair(gate.matrix, places), matrix)
     return Gate(run.qubits, matrix)
 
 
@@ -159,9 +167,8 @@ def _evolution(operation: Any, angles: Angles) -> WaveMatrix | None:
         )
     energies, vectors = np.linalg.eigh(H.to_matrix())
     if not is_free(operation.time):
-        return _constant(
-            vectors * np.exp(-1j * energies * float(operation.time)) @ vectors.conj().T
-        )
+        phases = np.exp(-1j * energies * float(operation.time))
+        return _constant((vectors * phases) @ vectors.conj().T)
     time = angles.number(operation.time)
     return WaveMatrix.sum_of(
         (((time, -float(energy)),), np.outer(vector, vector.conj()))

@@ -65,9 +65,12 @@ class Chain:
         self.shares = weights / np.cumsum(weights[::-1])[::-1]
 
     def _add(self, kind: int, site: int, entries: list[int]) -> None:
-        self._steps.append([kind, site, *entries, *[loops.NO_GATE] * (16 - len(entries))])
-        if kind != loops.ONE_SITE:
-            self._centre = site + (kind == loops.RIGHTWARDS)
+        padding = [loops.NO_GATE] * (16 - len(entries))
+        self._steps.append([kind, site, *entries, *padding])
+        if kind == loops.RIGHTWARDS:
+            self._centre = site + 1
+        elif kind == loops.LEFTWARDS:
+            self._centre = site
 
     def _move_to(self, first: int, last: int) -> None:
         while self._centre is not None and self._centre < first:
@@ -86,7 +89,7 @@ def _between_neighbours(gates: list[Gate]) -> Iterator[Gate]:
             )
         low, high = min(gate.qubits), max(gate.qubits)
         swaps = [Gate((site, site + 1), _SWAP) for site in range(low, high - 1)]
-        moved = tuple(q + len(swaps) * (q == low) for q in gate.qubits)
+        moved = tuple(low + len(swaps) if qubit == low else qubit for qubit in gate.qubits)
         yield from (*swaps, Gate(moved, gate.matrix), *reversed(swaps))
 
 
@@ -179,14 +182,16 @@ class MatrixProducts:
 
         def fill(i: int) -> int:
             bras, work = _conjugate_rolled(rows[i].tensors, range(LANES)), self._workspace()
-            for j in range(i * triangle, len(columns)):
+            first = i if triangle else 0
+            for j in range(first, len(columns)):
                 out = K[i * LANES :, j * LANES :]
                 loops.fidelities(
                     bras, rows[i].bonds, columns[j].tensors, columns[j].bonds, work, out
                 )
-            return (len(columns) - i * triangle) * LANES**2
+            return (len(columns) - first) * LANES**2
 
-        with progress_bar(K.size // (1 + triangle), "kernel") as progress:
+        total = K.size // 2 if triangle else K.size
+        with progress_bar(total, "kernel") as progress:
             for entries in in_threads(fill, range(len(rows))):
                 progress.update(entries)
         return K[:, : len(self.X)].clip(0, 1)

@@ -10,8 +10,9 @@ import numpy as np
 from qksweep.resources import in_threads, threads
 from qksweep.simulate import loops
 from qksweep.simulate.angles import Angles
-from qksweep.simulate.gates import MAX_DENSE_QUBITS, Gate
+from qksweep.simulate.gates import Gate
 from qksweep.simulate.lanes import LANES, aligned, blocks_for, padded, to_lanes
+from qksweep.simulate.operations import MAX_DENSE_QUBITS
 from qksweep.simulate.progress import progress_bar
 from qksweep.simulate.waves import EntryTable, Frequency, WaveMatrix, add
 
@@ -86,7 +87,8 @@ class Program:
     def from_zero(self) -> tuple[EntryTable, list[Pass]]:
         """Gates that act before anything else on their qubit only choose a product state."""
         table = EntryTable(len(self.angles.texts))
-        columns = np.array([[table.number((((), 1),)), table.number(())]] * self.qubits)
+        one, zero = table.number((((), 1),)), table.number(())  # a constant wave, and no wave
+        columns = np.array([[one, zero]] * self.qubits)
         touched: set[int] = set()
         rest = []
         for gate in self._gates:
@@ -106,14 +108,14 @@ class Program:
         scratch = self._scratch(states.dtype)
         step = max(1, 2**WIDE_TILE_QUBITS >> self.qubits)  # what stays in cache between passes
         for first in range(0, len(states), step):
+            blocks = slice(first, first + step)
             for loop, arguments in passes:
-                loop(
-                    states[first : first + step], tables[first : first + step], scratch, *arguments
-                )
+                loop(states[blocks], tables[blocks], scratch, *arguments)
 
     def _share(self, one: Pass, states: np.ndarray, tables: np.ndarray) -> None:
         """One pass, of which each thread takes a part. The bits do not depend on the parts."""
-        loop, arguments, parts = loops.IN_PARTS[one[0]], one[1], threads()
+        whole_loop, arguments = one
+        loop, parts = loops.IN_PARTS[whole_loop], threads()
 
         def run(part: int) -> None:
             loop(states, tables, self._scratch(states.dtype), *arguments, part, parts)
@@ -130,7 +132,10 @@ class Program:
         reached = [0] * self.qubits
         for gate in gates:
             layer = max(reached[q] for q in gate.qubits)
-            layer += layer % 2 != (len(gate.qubits) <= 2 and gate.matrix.is_diagonal)
+            is_phase = len(gate.qubits) <= 2 and gate.matrix.is_diagonal
+            in_phase_layer = layer % 2 == 1
+            if is_phase != in_phase_layer:
+                layer += 1
             layers[layer].append(gate)
             for qubit in gate.qubits:
                 reached[qubit] = layer
