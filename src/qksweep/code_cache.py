@@ -14,10 +14,12 @@ PACKAGE = Path(__file__).parent
 def provide_code_cache() -> None:
     """Name a temporary folder, if Numba can write to none of the places that it would try."""
     chosen = os.environ.get("NUMBA_CACHE_DIR")
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    beside_code = (file.with_name("__pycache__") for file in PACKAGE.glob("*/__init__.py"))
-    if (chosen and _writable(Path(chosen))) or all(map(_writable, beside_code)):
+    if chosen and _writable(Path(chosen)):
         return
+    beside_code = (file.with_name("__pycache__") for file in PACKAGE.glob("*/__init__.py"))
+    if all(map(_writable, beside_code)):
+        return
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
     if Path(home).is_absolute() and _writable(Path(home, "numba")):
         return
     os.environ["NUMBA_CACHE_DIR"] = _private_folder()

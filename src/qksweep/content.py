@@ -38,13 +38,16 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 def some(items: Iterable[str]) -> str:
     """A list for a message, cut short if it is long."""
     items = list(dict.fromkeys(items))
-    more = [f"and {len(items) - LISTED} more"] if len(items) > LISTED else []
-    return "; ".join(items[:LISTED] + more)
+    if len(items) > LISTED:
+        items[LISTED:] = [f"and {len(items) - LISTED} more"]
+    return "; ".join(items)
 
 
 def natural(text: str) -> list:
     """A key that sorts 2d before 10d."""
-    return [int(each) if i % 2 else each for i, each in enumerate(re.split(r"(\d+)", text))]
+    parts: list = re.split(r"(\d+)", text)
+    parts[1::2] = map(int, parts[1::2])
+    return parts
 
 
 class Recent(Generic[T]):
@@ -55,7 +58,8 @@ class Recent(Generic[T]):
         self.values: OrderedDict[Hashable, T] = OrderedDict()
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        if (value := self.values.get(key)) is not None:
+        value = self.values.get(key)
+        if value is not None:
             self.values.move_to_end(key)
             return value
         while len(self.values) >= self.size:  # first, so that old and new never coexist

@@ -23,5 +23,6 @@ class Kernel(BaseKernel):
 
     def evaluate(self, x_vec: Any, y_vec: Any = None) -> np.ndarray:
         X, Y = self._validate_input(x_vec, y_vec)
-        Y = None if Y is None or np.array_equal(X, Y) else Y
+        if Y is not None and np.array_equal(X, Y):
+            Y = None  # a Gram matrix takes half the work
         return fidelity_kernel(self.feature_map, X, Y, accelerator=self.accelerator)

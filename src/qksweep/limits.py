@@ -71,8 +71,10 @@ def _cgroups_left() -> Iterator[int]:
 @cache
 def _limiting_cgroups(memberships: Path, root: Path) -> list[tuple[Path, tuple]]:
     """This process's cgroup and those above it, where they allow less than the machine has."""
+    if not memberships.exists():
+        return []
     candidates: list[tuple[Path, tuple]] = []
-    for line in memberships.read_text().splitlines() if memberships.exists() else []:
+    for line in memberships.read_text().splitlines():
         _, controllers, name = line.split(":", 2)
         own = Path(name.lstrip("/"))
         if not controllers:
@@ -92,10 +94,12 @@ def _number(file: Path, otherwise: int = sys.maxsize) -> int:
 
 def _slurm_left() -> int:
     """Some clusters set no cgroup, and instead kill a job that they find above its request."""
-    names = ("SLURM_MEM_PER_NODE", "SLURM_MEM_PER_CPU", "SLURM_CPUS_ON_NODE")
-    texts = [os.environ.get(name, "") for name in names]
-    per_node, per_cpu, cpus = (int(text) if text.isdigit() else 0 for text in texts)
-    mebibytes = per_node or per_cpu * cpus
+    mebibytes = _slurm("MEM_PER_NODE") or _slurm("MEM_PER_CPU") * _slurm("CPUS_ON_NODE")
     if not mebibytes:
         return sys.maxsize
     return mebibytes * 2**20 - workers() * psutil.Process().memory_info().rss
+
+
+def _slurm(name: str) -> int:
+    text = os.environ.get(f"SLURM_{name}", "")
+    return int(text) if text.isdigit() else 0
