@@ -9,6 +9,7 @@ from qksweep.models.inner_splits import inner_splits
 from qksweep.models.kernel_svc import RbfSVC
 from qksweep.models.linear import Logistic
 from qksweep.models.penalty import C_GRID
+from qksweep.resources import one_thread_pool
 
 
 def visits(seed, patients=40):
@@ -55,7 +56,8 @@ def test_the_search_for_c_uses_them(ours, theirs, rule, scoring, name):
     if isinstance(theirs, SVC):
         theirs.set_params(gamma=1 / (3 * X.var()))
     splits = inner_splits(y, *given.values(), 42, X)
-    search = GridSearchCV(theirs, {"C": C_GRID}, cv=splits, scoring=scoring).fit(X, y)
+    with one_thread_pool():  # on rows this few, L-BFGS would mostly wait for BLAS's threads
+        search = GridSearchCV(theirs, {"C": C_GRID}, cv=splits, scoring=scoring).fit(X, y)
     chosen = list(C_GRID).index(ours.set_params(C=rule).fit(X, y, **given).C_)
     assert search.cv_results_["mean_test_score"][chosen] == pytest.approx(search.best_score_)
 
