@@ -1,6 +1,7 @@
 """Encode, scale and reduce.
 
 It works column by column, so a wide table is never copied whole just to pick six inputs from it.
+BLAS is held to one thread, so that a plan and a worker get the same bits for the same run.
 """
 
 from collections.abc import Iterator, Mapping
@@ -15,6 +16,7 @@ from qksweep.data.dataset import Dataset, is_categorical
 from qksweep.data.encoding import Encoding, Missing, plain_encodings, robust_encodings
 from qksweep.data.scalers import Linear, Quantiles, Scaler, fit_scaler
 from qksweep.errors import InputError
+from qksweep.resources import one_thread_pool
 
 Reduction = Literal["anova", "pca"]
 Columns = Mapping[str, np.ndarray]
@@ -57,7 +59,8 @@ class Preprocessor:
         self.data, self.robust = data, robust
         self.rows = np.sort(rows)  # sorted, to read memory in order
         lots = np.random.default_rng(0).normal(size=len(rows))[np.argsort(rows)]
-        inputs = list(self._learn(encoding_rows, scaler, lots))
+        with one_thread_pool():
+            inputs = list(self._learn(encoding_rows, scaler, lots))
         if robust:
             inputs = self._without_repeats(inputs)
             self.ranked = sorted(inputs, key=lambda each: (-round(each.relevance, 10), each.lot))
@@ -83,7 +86,9 @@ class Preprocessor:
         if features and reduction == "pca":
             return [f"component {i + 1}" for i in range(features)]
         names = [each.name for each in self._kept(features)]
-        return names + ["(constant)"] * ((features or 0) - len(names))
+        if features:
+            names += ["(constant)"] * (features - len(names))
+        return names
 
     def needed(self, features: int | None, reduction: Reduction) -> list[str]:
         """The columns that `transform` reads."""
@@ -105,8 +110,10 @@ class Preprocessor:
         A fold can lack an input that its whole training split has. Zeros then fill its place.
         """
         if features and reduction == "pca" and self.inputs:
-            mean, components = self._pca
-            matrix = (self._matrix(self.inputs, rows, columns) - mean) @ components[:features].T
+            with one_thread_pool():
+                mean, components = self._pca
+                centred = self._matrix(self.inputs, rows, columns) - mean
+                matrix = centred @ components[:features].T
         else:
             matrix = np.ascontiguousarray(self._matrix(self._kept(features), rows, columns))
         if features and features > matrix.shape[1]:
@@ -144,7 +151,8 @@ class Preprocessor:
     ) -> Iterator[Input]:
         encodings = robust_encodings if self.robust else plain_encodings
         contrasts = self.data.kind.contrasts(self.data.y[self.rows]) / np.sqrt(len(self.rows))
-        for name, column in sorted(self.data.columns.items(), key=lambda c: is_categorical(c[1])):
+        numbers_first = sorted(self.data.columns.items(), key=lambda item: is_categorical(item[1]))
+        for name, column in numbers_first:
             raw = column[self.rows]
             for encode in encodings(column[encoding_rows]):
                 values = encode(raw)
@@ -155,7 +163,8 @@ class Preprocessor:
                     values = scale(values)
                 centred, spread = values - values.mean(), values.std()
                 relevance = float(np.sum((centred @ contrasts / spread) ** 2))
-                yield Input(name, encode, scale, relevance, float(centred @ lots / spread))
+                lot = float(centred @ lots / spread)
+                yield Input(name, encode, scale, relevance, lot)
 
     def _without_repeats(self, inputs: list[Input]) -> list[Input]:
         """Columns that are missing in the same rows share one input, or they would crowd out
