@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Generic, TypeVar
@@ -13,6 +14,7 @@ T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
 LISTED = 8
+_REORDERING = threading.RLock()  # one for all caches, so that they can be pickled
 
 
 def digest(*parts: Any) -> str:
@@ -58,12 +60,13 @@ class Recent(Generic[T]):
         self.values: OrderedDict[Hashable, T] = OrderedDict()
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        value = self.values.get(key)
-        if value is not None:
-            self.values.move_to_end(key)
-            return value
-        while len(self.values) >= self.size:  # first, so that old and new never coexist
-            self.values.popitem(last=False)
+        with _REORDERING:
+            value = self.values.get(key)
+            if value is not None:
+                self.values.move_to_end(key)
+                return value
+            while len(self.values) >= self.size:  # first, so that old and new never coexist
+                self.values.popitem(last=False)
         value = self.values[key] = make()
         return value
 
