@@ -34,6 +34,7 @@ seeds:
 
 memory: null
 accelerator: auto
+sealed: false
 rerun: false
 dry_run: false
 

@@ -9,7 +9,7 @@ from qksweep.version import __version__
 
 if TYPE_CHECKING:
     from qksweep import query
-    from qksweep.api import sweep
+    from qksweep.api import sweep, unseal
     from qksweep.data import Dataset
     from qksweep.errors import InputError
     from qksweep.kernel import Kernel
@@ -35,6 +35,7 @@ __all__ = [
     "load",
     "query",
     "sweep",
+    "unseal",
     "with_weights",
 ]
 
@@ -54,6 +55,7 @@ _HOMES = {
     "fidelity_kernel": "simulate",
     "load": "predict",
     "sweep": "api",
+    "unseal": "api",
     "with_weights": "maps",
 }
 

@@ -1,16 +1,22 @@
 """Sweeps from Python, on the same engine and into the same store as the command line's."""
 
 import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from qksweep.config.call import Call
 from qksweep.engine.engine import Engine
+from qksweep.engine.opening import Terms
 from qksweep.engine.outcome import Outcome
+from qksweep.opening import open_study
 from qksweep.progress import Bars
+from qksweep.spec.text import unseal_command
 from qksweep.tables.notes import about_runs
 from qksweep.tables.runs import runs_table
+from qksweep.tables.seen import about_test_rows
+from qksweep.tables.study import Study
 from qksweep.tracking.record import PLANNED, Record
 
 
@@ -52,6 +58,39 @@ def sweep(
             f"{r.meaning.data_name}: {r.tags[PLANNED]}" for r in finished if PLANNED in r.tags
         )
         table.attrs["notes"] = [*dict.fromkeys(planned), *notes]  # planning has printed its own
+    _warn_of(outcomes)
+    return table
+
+
+def unseal(
+    study: str | None = None,
+    given: Mapping[str, Any] | None = None,
+    metric: str | None = None,
+    tuned: Sequence[str] = (),
+    pair: Sequence[str] = (),
+    budget: float | None = None,
+    dry_run: bool = False,
+    **filters: Any,
+) -> pd.DataFrame:
+    """Score the chosen runs of a sealed study on their test rows, and return one row for each.
+
+    A repeated call skips what is open. `metric`, `tuned`, `pair` and filters choose as in a query.
+
+    Args:
+        given: The objects that `sweep` was passed as `data`, `map` or `model`, under those names.
+        budget: The QPU seconds that may be spent, if some runs were made on hardware.
+        dry_run: List the runs and their price, and score none.
+    """
+    loaded, terms = Study.load(study, filters, tuned), Terms(given or {}, budget, dry_run)
+    options = {"metric": metric, "tuned": loaded.tuned, "pair": pair}
+    with Bars() as listener:
+        engine = Engine(
+            unseal_command(loaded.name, loaded.filters, terms.given, **options), listener
+        )
+        outcomes = open_study(engine, loaded, metric, pair, terms)
+    after, ids = Study.load(loaded.name, filters), {each.record.run_id for each in outcomes}
+    table = runs_table([run for run in after.finished if run.run_id in ids], metric)
+    table.attrs["notes"] = about_test_rows(after)
     _warn_of(outcomes)
     return table
 

@@ -22,6 +22,7 @@ template: |
   decimals     Round the control values to this many places
   memory       The budget in GiB; by default half of what is free
   study        The MLflow experiment
+  sealed=true scores no test row, until `qksweep unseal` scores the chosen runs.
   dry_run=true lists what would run. rerun=true repeats finished runs.
   hydra/launcher=joblib uses all cores. hydra/launcher=submitit_slurm uses a cluster.
 

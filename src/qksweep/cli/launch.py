@@ -36,7 +36,7 @@ CLUSTER_BATCH = 1000  # the largest job array that Slurm allows by default
 
 def run_sweep(context: HydraContext, master: DictConfig, arguments: list[str]) -> list[Outcome]:
     _refuse_hydra_secrets(master.hydra)
-    engine = Engine(_command_line(), Terminal())
+    engine = Engine(command_line(), Terminal())
     folder = Path(master.hydra.sweep.dir).resolve()
     composer: Any = Composer(context.config_loader)
     reader = SweepReader(composer, master, config_dirs_of(master.hydra), given={})
@@ -68,7 +68,7 @@ def run_sweep(context: HydraContext, master: DictConfig, arguments: list[str]) -
 def run_one(config: DictConfig, sweep: str) -> Outcome | None:
     hydra = HydraConfig.get()
     _refuse_hydra_secrets(hydra)
-    engine = engine_of(_command_line(), Terminal, sweep)
+    engine = engine_of(command_line(), Terminal, sweep)
     with contextlib.chdir(hydra.runtime.cwd):
         specs = job_specs(config, hydra, engine.listener)
         outcomes = _conduct(engine, specs, hydra.overrides.task, Path(hydra.runtime.output_dir))
@@ -146,7 +146,7 @@ def _gains_nothing(hydra: Any, jobs: list[Job]) -> bool:
     return bool(launcher == "BasicLauncher")
 
 
-def _command_line() -> str:
+def command_line() -> str:
     program = ["python", "-m", "src.run"] if Path(sys.argv[0]).name == "run.py" else ["qksweep"]
     return without_password(shlex.join([*program, *sys.argv[1:]]), "")
 

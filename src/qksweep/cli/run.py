@@ -3,6 +3,7 @@
 import argparse
 import os
 import secrets
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +12,7 @@ import hydra
 from omegaconf import DictConfig
 
 from qksweep.cli.console import command, exit_on_bad_input
+from qksweep.cli.unseal import unseal
 from qksweep.config.compose import register_resolvers
 from qksweep.config.errors import as_input_errors
 from qksweep.config.folders import built_in_configs
@@ -20,6 +22,9 @@ from qksweep.errors import InputError
 @command
 def main() -> None:
     """With -m, Hydra calls `launch.run_sweep` instead, unless the user chose another sweeper."""
+    if sys.argv[1:2] == ["unseal"]:
+        unseal(sys.argv[2:])
+        return
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors reach this function
     register_resolvers()
     sweep = secrets.token_hex(8)  # one for the command, however many jobs a sweeper makes of it

@@ -2,16 +2,18 @@
 
 import shlex
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 from tabulate import tabulate
 
 from qksweep.content import grouped
 from qksweep.engine.outcome import Outcome
-from qksweep.spec.text import param_text
+from qksweep.spec.text import param_text, unseal_command
 from qksweep.tables.notes import about_runs
 from qksweep.tables.render import with_interval
-from qksweep.tables.study import several_data_sets
+from qksweep.tables.seen import about_test_rows
+from qksweep.tables.study import Study, several_data_sets
 from qksweep.tables.tuning import SEEDS
 from qksweep.tasks import METRICS
 from qksweep.tracking.record import Record
@@ -30,21 +32,41 @@ def progress_line(number: int, total: int, outcome: Outcome) -> str:
 
 def summary(outcomes: list[Outcome], command: str) -> str:
     records = [o.record for o in outcomes if o.state in ("done", "skipped")]
-    counts = Counter(outcome.state for outcome in outcomes)
     studies = sorted({o.record.params["study"] for o in outcomes})
     heading = f"Study {', '.join(studies)}"
     if any(record.tags["synthetic"] == "true" for record in records):
         heading += " (synthetic data)"
-    parts = [f"{heading}: {', '.join(f'{count} {state}' for state, count in counts.items())}"]
+    parts = [f"{heading}: {_tally(outcomes)}"]
     if records:
         parts += map(_table, grouped(records, lambda run: run.meaning.metric).values())
     parts += about_runs(records)
-    for state in ("failed", "waiting"):
-        if lines := [f"  {o.title}: {o.cause}" for o in outcomes if o.state == state]:
-            parts.append("\n".join([f"{state.upper()}:", *lines]))
+    parts += _unfinished(outcomes)
     if records:
         parts.append(_next_commands(records, studies[0], command))
     return "\n" + "\n\n".join(parts)
+
+
+def opening_summary(outcomes: list[Outcome], study: Study, command: str) -> str:
+    """`study` is as the opening has left it."""
+    parts = [f"Opening of study {study.name}: {_tally(outcomes)}", *about_test_rows(study)]
+    parts += _unfinished(outcomes)
+    if not study.sealed:
+        queries = ["benchmark"]
+        if len({run.meaning.side for run in study.finished}) > 1:
+            queries.append("rank" if study.several else "compare")
+        parts.append("\n".join(["Next:", *_queries([*queries, "report"], study.name, command)]))
+    return "\n" + "\n\n".join(parts)
+
+
+def _tally(outcomes: list[Outcome]) -> str:
+    counts = Counter(outcome.state for outcome in outcomes)
+    return ", ".join(f"{count} {state}" for state, count in counts.items())
+
+
+def _unfinished(outcomes: list[Outcome]) -> Iterator[str]:
+    for state in ("failed", "waiting"):
+        if lines := [f"  {o.title}: {o.cause}" for o in outcomes if o.state == state]:
+            yield "\n".join([f"{state.upper()}:", *lines])
 
 
 def _table(records: list[Record]) -> str:
@@ -64,7 +86,7 @@ def _table(records: list[Record]) -> str:
     # While something is being tuned, test scores stay out of sight: nobody should choose on them.
     across = set(varied) - searched
     tuning = any(key in tuned or key.startswith(("model.", "map.")) for key in across)
-    splits = ["val"] if tuning else ["val", "test"]
+    splits = ["val"] if tuning or any(record.sealed for record in records) else ["val", "test"]
     rows = []
     for record in records:
         row = {key: param_text(record.params.get(key, "")) for key in shown}
@@ -93,6 +115,10 @@ def _next_commands(records: list[Record], study: str, command: str) -> str:
     def varies(key: str) -> bool:
         return len({r.params[key] for r in records if key in r.params}) > 1
 
+    if any(record.sealed for record in records):
+        lines = _queries(["ablation", "runs"], study, command)
+        lines += ["When all tuning is done, score the chosen runs:", f"  {unseal_command(study)}"]
+        return "\n".join(["These runs are sealed: no test row was scored. Next:", *lines])
     tuned = varies("scale") or any(record.meaning.search for record in records)
     sides = {record.meaning.side for record in records}
     queries = {
@@ -105,7 +131,11 @@ def _next_commands(records: list[Record], study: str, command: str) -> str:
         "runs": True,
         "report": True,
     }
+    lines = _queries([name for name, useful in queries.items() if useful], study, command)
+    return "\n".join(["Next:", *lines, "  mlflow ui"])
+
+
+def _queries(names: list[str], study: str, command: str) -> list[str]:
     program = "python -m src.query" if command.startswith("python") else "qksweep-query"
     option = "" if study == "default" else " " + shlex.quote(f"--study={study}")
-    lines = [f"  {program} {name}{option}" for name, useful in queries.items() if useful]
-    return "\n".join(["Next:", *lines, "  mlflow ui"])
+    return [f"  {program} {name}{option}" for name in names]

@@ -51,7 +51,7 @@ def run_again(
         wanted = ", ".join(f"{group!r}: ..." for group in lacking)
         raise InputError(
             f"The store holds no copy of objects from Python. Pass the {' and '.join(lacking)}: "
-            f"{call.format(f'given={{{wanted}}}')}."
+            f"{call.replace('{}', f'given={{{wanted}}}')}."
         )
     runs = []
     for combination in product(*named.values()):
@@ -64,11 +64,14 @@ def _offered(stored: Record, group: str, passed: Any, sweep: Sweep) -> list[Give
     """Those of the `passed` objects that have the name in the record."""
     if passed is None:
         return []
-    typed = frozenset(stored.params)
+    typed, name = frozenset(stored.params), None
+    if isinstance(passed, dict):  # data sets by their names, as a sweep takes them
+        name = stored.meaning.data_name
+        passed = [each for key, each in passed.items() if str(key) == name]
 
     def wrapped() -> list[Given]:
         sources = passed if isinstance(passed, list) else [passed]
         return [objects.given(group, source, typed) for source in sources]
 
-    offered = sweep.cache.get("given", (group, typed), wrapped, keep=100)
+    offered = sweep.cache.get("given", (group, typed, name), wrapped, keep=100)
     return [each for each in offered if each.name == stored.params[group]]

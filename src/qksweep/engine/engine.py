@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from qksweep.backends.base import Sweep
 from qksweep.content import grouped
 from qksweep.engine.evaluate import blank_record, evaluate
+from qksweep.engine.opened import opened_record
 from qksweep.engine.outcome import Failure, Listener, Outcome
 from qksweep.engine.plan import Job, Plan, make_plan
 from qksweep.engine.run import Run
@@ -71,7 +72,7 @@ class Engine:
         self.listener.started(job.title)
         try:
             outcome, record = self._outcome(job)
-            replace = job.spec.settings.rerun or outcome.state == "failed"
+            replace = job.replaces or outcome.state == "failed"
             if record and writer:
                 writer.write(record, replace, then=outcome.keep)
             elif record:
@@ -83,20 +84,22 @@ class Engine:
         return outcome
 
     def _outcome(self, job: Job) -> tuple[Outcome, Record | None]:
-        """With the record to store, unless the run waits for hardware."""
+        """With the record to store, unless the run waits for hardware or stays sealed."""
         run, failure = Run(job.spec, self.shared), job.failure
         if not failure:
             try:
-                record = evaluate(run)
+                record = opened_record(run, job.opens) if job.opens else evaluate(run)
             except ResultsPending as pending:
                 return Outcome("waiting", blank_record(run, run.meaning), str(pending)), None
             except Exception as error:
                 failure = Failure.of(error)
         if failure:
             self.listener.failed(failure)
+            if job.opens:
+                return Outcome("failed", job.opens, failure.cause), None
             record = blank_record(run, run.meaning_so_far())
             record.status, record.tags["error"] = "FAILED", failure.stored_cause
-        record.tags["command"] = self.command[:LONGEST_TAG]
+        record.tags.setdefault("command", self.command[:LONGEST_TAG])
         if job.note:
             record.tags[PLANNED] = job.note
         outcome = Outcome("failed", record, failure.cause) if failure else Outcome("done", record)

@@ -30,13 +30,16 @@ class Answers(NamedTuple):
     scored: Scored
 
 
-def evaluate(run: Run) -> Record:
-    """Choose what is left to choose, fit the model on the training rows, and score every split."""
+def evaluate(run: Run, shortlist: Run | None = None) -> Record:
+    """Choose what is left to choose, fit the model on the training rows, and score every split.
+
+    `shortlist` is the same run with fewer candidates, if its choice is known already.
+    """
     record, clock = blank_record(run, run.meaning), [time.perf_counter()]
     with one_thread_pool(), run.sweep.running():
         run.design.splits()
         clock.append(time.perf_counter())
-        trials, best = search(run) if run.searches else ([], None)
+        trials, best = search(shortlist or run) if run.searches else ([], None)
         chosen = best.run if best else run
         splits, backend = chosen.design.splits(), chosen.backend()
         model, threshold = fitted(chosen, splits, backend, best)
@@ -50,7 +53,7 @@ def evaluate(run: Run) -> Record:
         found.include(extras_of(model).findings())
         if backend:
             found.include(backend.findings())
-        if run.spec.params.get("backend.shots"):
+        if run.spec.params.get("backend.shots") and not run.settings.sealed:
             found.metrics |= _distinct_rows(splits)
         for name, parts in answers.items():
             found.metrics |= _measured(run, name, parts)
@@ -109,13 +112,14 @@ def fitted(
 def answers_of(
     run: Run, model: object, threshold: float | None, splits: Splits, trial: Trial | None
 ) -> dict[str, list[Answers]]:
-    task, cut = run.task, len(splits.val.y)
-    unseen = task.scores_of(model, splits.unseen)
-    scores = {
-        "train": training_scores(task, model, splits.train.X),
-        "val": unseen[:cut],
-        "test": unseen[cut:],
-    }
+    task, cut, X = run.task, len(splits.val.y), run.unseen(splits)
+    unseen = task.scores_of(model, X) if len(X) else None
+    train = training_scores(task, model, splits.train.X)
+    if unseen is None:  # it is sealed, and has inner folds in the place of validation rows
+        unseen = train[:0]
+    scores = {"train": train, "val": unseen[:cut]}
+    if not run.settings.sealed:
+        scores["test"] = unseen[cut:]
     answers = {
         name: [Answers(getattr(splits, name).rows, task.called(values, threshold))]
         for name, values in scores.items()
@@ -165,6 +169,8 @@ def _result_tags(run: Run, splits: Splits, warnings: dict[str, str]) -> dict[str
     tags |= {"data_rows": str(len(data)), "synthetic": str(data.synthetic).lower()}
     tags["validation"] = "holdout" if len(splits.val.y) else "inner folds"
     tags[formats.MARKS] = " ".join(data.marks)
+    if run.settings.sealed:
+        tags[formats.SEALED] = "true"
     if data.family:
         tags[formats.FAMILY] = data.family[: formats.LONGEST_TAG]
     if run.settings.inputs == "matched":

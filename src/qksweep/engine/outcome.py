@@ -9,11 +9,11 @@ from typing import Literal, TypeVar
 
 from qksweep.errors import InputError
 from qksweep.tracking.location import without_password
-from qksweep.tracking.record import FAMILY, Record
+from qksweep.tracking.record import FAMILY, SEALED, Record
 
 T = TypeVar("T")
 
-_SHOWN_TAGS = ("warning.", "kernel_flag", "synthetic", "inputs_kept", FAMILY)
+_SHOWN_TAGS = ("warning.", "kernel_flag", "synthetic", "inputs_kept", FAMILY, SEALED)
 
 
 @dataclass

@@ -13,6 +13,7 @@ from qksweep.engine.outcome import Failure, Listener, Outcome
 from qksweep.engine.run import Run
 from qksweep.errors import InputError, InputErrors, StoreError
 from qksweep.spec.run import RunSpec
+from qksweep.spec.text import unseal_command
 from qksweep.tracking.record import FAMILY, Record
 
 
@@ -26,6 +27,8 @@ class Job:
     Attributes:
         title: What messages call it.
         note: What planning has changed in its spec.
+        replaces: Whether it is stored even if the study has a run of its identity.
+        opens: The sealed record whose test rows it scores.
     """
 
     spec: RunSpec
@@ -34,6 +37,8 @@ class Job:
     quick: bool
     title: str
     note: str
+    replaces: bool
+    opens: Record | None = None
 
 
 @dataclass
@@ -54,6 +59,7 @@ def make_plan(
     studies = {spec.settings.study: _Earlier() for spec in specs}
     for name, earlier in studies.items():
         earlier.learn(finished_in(name))
+        _require_one_seal(name, [spec for spec in specs if spec.settings.study == name], earlier)
 
     in_order = _in_sharing_order(Run(spec, sweep) for spec in specs)
     by_data = list(grouped(in_order, lambda run: run.sharing[0]).values())
@@ -69,6 +75,19 @@ def make_plan(
         for note in backend.approve(of_runs, any(spec.settings.dry_run for spec in specs)):
             listener.note(note)
     return planner.plan
+
+
+def _require_one_seal(study: str, specs: list[RunSpec], earlier: "_Earlier") -> None:
+    """A test score cannot be unseen, so a forgotten setting must not make one."""
+    seals = {spec.settings.sealed for spec in specs}
+    if len(seals) > 1:
+        raise InputError("sealed cannot be swept. Give it one value for the whole study.")
+    runs = [outcome.record for outcome in earlier.by_identity.values()]
+    if seals == {False} and runs and all(run.sealed for run in runs):
+        raise InputError(
+            f"The study {study!r} is sealed, and this sweep would score its test rows. Add "
+            f"sealed=true, or open the study first: {unseal_command(study)}"
+        )
 
 
 def _add_each(planner: "_Planner", by_data: list[list[Run]], listener: Listener) -> None:
@@ -110,15 +129,15 @@ class _Planner:
 
     def add(self, runs: list[Run], listener: Listener) -> None:
         models = {run.parts["model"].name for run in runs}
-        runs = [each for run in runs for each in _attempt(run.on_each_fold)[0] or [run]]
-        notes = _attempt(partial(narrowed, runs))[0] or dict.fromkeys(runs, "")
+        runs = [each for run in runs for each in attempt(run.on_each_fold)[0] or [run]]
+        notes = attempt(partial(narrowed, runs))[0] or dict.fromkeys(runs, "")
         for run in listener.watch(_in_sharing_order(notes), "Checking"):
-            if not _attempt(partial(_is_stood_in_for, run, models))[0]:
+            if not attempt(partial(_is_stood_in_for, run, models))[0]:
                 self._add(run, notes[run])
 
     def _add(self, run: Run, note: str) -> None:
         spec, earlier = run.spec, self.studies[run.settings.study]
-        failure = _attempt(lambda: run.meaning)[1]
+        failure = attempt(lambda: run.meaning)[1]
         blank = Record(spec.name, spec.params, run.meaning_so_far())
         name = blank.meaning.data_name if blank.meaning.data_hash else _as_asked_for(spec)
         if note:
@@ -134,7 +153,9 @@ class _Planner:
         self._seen[key] = blank
         self.plan.runs.append(blank)
         twin = earlier.by_identity.get(blank.meaning.identity)
-        if twin and not run.settings.rerun:
+        breaks_seal = bool(twin and twin.record.sealed and not run.settings.sealed)
+        replaces = run.settings.rerun or breaks_seal
+        if twin and not replaces:
             self.plan.finished.append(twin)
             if (kept := twin.record.meaning.data_name) != name:  # data counts by its content
                 renamed = f"Its finished runs keep the name {kept}, unless rerun=true."
@@ -143,14 +164,15 @@ class _Planner:
                 self.plan.families[twin.record.run_id] = run.data.family
             return
         if not failure:
-            checked, failure = _attempt(run.check)
+            checked, failure = attempt(run.check)
         if not failure and checked[1]:
             self.costs[type(checked[0])].append(checked[1])
         if not (failure or twin):
             self._changes[earlier.what_changed(blank)] += 1
         title = f"{name}: {spec.name}" if self.named else spec.name
         quick = not failure and run.is_quick
-        self.plan.todo.append(Job(spec, len(self.plan.todo) + 1, failure, quick, title, note))
+        number = len(self.plan.todo) + 1
+        self.plan.todo.append(Job(spec, number, failure, quick, title, note, replaces))
 
     def notes(self) -> Iterator[str]:
         plan = self.plan
@@ -192,7 +214,7 @@ def _is_stood_in_for(run: Run, models: Collection[str]) -> bool:
     return run.parts["model"].declaration.counterpart in models and not run.serves_its_task()
 
 
-def _attempt(step: Callable[[], Any]) -> tuple[Any, Failure | None]:
+def attempt(step: Callable[[], Any]) -> tuple[Any, Failure | None]:
     """Bad input stops the sweep. A crash in a user's code fails only its own run."""
     try:
         return step(), None

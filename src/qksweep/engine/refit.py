@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,11 @@ import pandas as pd
 
 from qksweep.backends.base import Sweep
 from qksweep.engine.again import run_again, stored_config
-from qksweep.engine.evaluate import answers_of, fitted
+from qksweep.engine.evaluate import Answers, answers_of, fitted
 from qksweep.engine.run import Run
-from qksweep.engine.search import search
+from qksweep.engine.search import search, with_its_choice
 from qksweep.errors import InputError
 from qksweep.resources import one_thread_pool
-from qksweep.spec.text import param_text
 from qksweep.tasks import Scored
 from qksweep.tracking import record as formats
 from qksweep.tracking.record import Record
@@ -35,7 +34,7 @@ def refit(
     store: Store, stored: Record, given: Mapping[str, Any], paths: Mapping[str, str]
 ) -> Refit:
     """`paths` are settings such as `data.path`, for files that have moved since."""
-    if stored.status not in ("FINISHED", "DELETED") or "test_size" not in stored.metrics:
+    if stored.status not in ("FINISHED", "DELETED") or "train_size" not in stored.metrics:
         raise InputError(
             f"Run {stored.run_id[:8]} did not finish, so it has no model. Pick another."
         )
@@ -51,24 +50,14 @@ def refit(
     _require_same_data(run, stored)
 
     with one_thread_pool(), run.sweep.running():
-        best = search(_with_its_choice(run, stored))[1] if run.searches else None
+        best = search(with_its_choice(run, stored))[1] if run.searches else None
         chosen = best.run if best else run
         splits = chosen.design.splits()
         model, threshold = fitted(chosen, splits, chosen.backend(), best)
-        (test,) = answers_of(run, model, threshold, splits, None)["test"]
-    _require_same_answers(store, stored, run, test.rows, test.scored)
+        answers = answers_of(run, model, threshold, splits, None)
+    split = "train" if stored.sealed else "test"
+    _require_same_answers(store, stored, run, split, *answers[split])
     return Refit(chosen, model, threshold)
-
-
-def _with_its_choice(run: Run, stored: Record) -> Run:
-    """Only the candidate that won need be tried again."""
-
-    def won(params: Mapping[str, Any]) -> bool:
-        tried = (key for key in run.spec.search if key in params)
-        return all(param_text(params[key]) == param_text(stored.params.get(key)) for key in tried)
-
-    winners = [each for each in run.spec.candidates if won(each.params)]
-    return Run(replace(run.spec, candidates=winners or run.spec.candidates), run.sweep)
 
 
 def _refuse_spending(run: Run, stored: Record) -> None:
@@ -96,10 +85,11 @@ def _require_same_data(run: Run, stored: Record) -> None:
 
 
 def _require_same_answers(
-    store: Store, stored: Record, run: Run, rows: np.ndarray, scored: Scored
+    store: Store, stored: Record, run: Run, split: str, answers: Answers
 ) -> None:
+    rows, scored = answers
     table = pd.read_csv(io.BytesIO(store.artifact(stored.run_id, formats.PREDICTIONS)))
-    table = table[table["split"] == "test"]
+    table = table[table["split"] == split]
     then = Scored.from_table(table)
     if np.array_equal(table["row"], rows) and then.scores.shape == scored.scores.shape:
         room = TOLERANCE * then.scores.std() + 1e-12 * np.abs(then.scores).max()
@@ -107,7 +97,7 @@ def _require_same_answers(
             return
     changes = "; ".join(run.meaning.changes_since(stored.meaning).values())
     raise InputError(
-        f"Fitted again, run {stored.run_id[:8]} does not give its stored test scores"
+        f"Fitted again, run {stored.run_id[:8]} does not give its stored {split} scores"
         f"{f' ({changes})' if changes else ''}. Repeat it with rerun=true and predict with the new "
         "run. If that fails too, seed whatever is random in its model."
     )

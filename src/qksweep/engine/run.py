@@ -131,6 +131,10 @@ class Run:
         fit_on_rows(model, train.X, train.y, *self.structure(train.rows), np.arange(len(train.y)))
         return model
 
+    def unseen(self, splits: Splits) -> np.ndarray:
+        """The rows to score besides the training rows. Under a seal, no model gets a test row."""
+        return splits.val.X.copy() if self.settings.sealed else splits.unseen
+
     def structure(self, rows: np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
         """The groups and the times of `rows`, which every split of them must honour."""
         units, times = self.design.units, self.data.times
@@ -168,7 +172,8 @@ class Run:
         def perform(on: Backend) -> None:
             with self.sweep.running():
                 fitted = self.fit(self.model(splits, on), splits)
-                self.task.scores_of(fitted, splits.unseen)
+                if len(unseen := self.unseen(splits)):
+                    self.task.scores_of(fitted, unseen)
                 training_scores(self.task, fitted, splits.train.X)
 
         work = Work(perform, fits=1 + len(folds) + len(inner) * len(self.candidates))

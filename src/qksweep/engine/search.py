@@ -1,6 +1,6 @@
 """Cross-validation inside a run: score every candidate on the inner folds, and choose one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -23,6 +23,7 @@ from qksweep.resources import in_threads
 from qksweep.spec.choice import choose
 from qksweep.spec.text import param_text
 from qksweep.tasks import METRICS, Scored, Task
+from qksweep.tracking.record import Record
 
 SMALL_ROWS, SMALL_QUBITS = 2500, 12  # up to here, several fits share the memory with ease
 
@@ -87,6 +88,18 @@ def search(run: Run) -> tuple[list[Trial], Trial]:
         trials += [_trial(candidate, run.spec.search, by_fold) for candidate in family]
     scores = [_mean_merit(trial.fits, run.meaning.metric) for trial in trials]
     return trials, trials[choose([trial.setting for trial in trials], scores)]
+
+
+def with_its_choice(run: Run, stored: Record) -> Run:
+    """`run`, with only the candidate that won in `stored` and those that share its fits."""
+
+    def won(params: Mapping[str, Any]) -> bool:
+        tried = (key for key in run.spec.search if key in params)
+        return all(param_text(params[key]) == param_text(stored.params.get(key)) for key in tried)
+
+    winners = {_family(each) for each in run.candidates if won(each.spec.params)}
+    kept = [each.spec for each in run.candidates if _family(each) in winners]
+    return Run(replace(run.spec, candidates=kept), run.sweep) if run.spec.search and kept else run
 
 
 def _path_setting(run: Run) -> str:

@@ -59,7 +59,7 @@ class RunSpec:
     @classmethod
     def of_stored(cls, stored: Mapping[str, Any], given: Mapping[str, Given]) -> "RunSpec":
         """The inverse of `config`."""
-        config = {"accelerator": "auto", **stored}  # older records name none
+        config = {"accelerator": "auto", "sealed": False, **stored}  # older records name neither
         if config["accelerator"] == "gpu":
             config["accelerator"] = "auto"  # this machine need not have a card
         search, changes = config.pop("tune", {}), config.pop("candidates", ())
@@ -163,6 +163,8 @@ class RunSpec:
         """Every setting is spelled out, so the command outlives a change of defaults."""
         keys = sorted(self.params, key=lambda key: (key.partition(".")[0] not in GROUPS, key))
         sweep = {key: [self.params[key]] for key in keys} | {"rerun": [True]}
+        if self.settings.sealed:
+            sweep["sealed"] = [True]
         return command_for(sweep, self.config_dirs, self.given)
 
     @property

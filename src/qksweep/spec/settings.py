@@ -54,6 +54,7 @@ class Settings:
     seeds: Seeds
     memory: Annotated[float, Gt(0)] | None
     accelerator: Literal["auto", "cpu", "gpu"]
+    sealed: bool
     rerun: bool
     dry_run: bool
 

@@ -76,6 +76,27 @@ def python_call(
     return f"qksweep.sweep({', '.join(arguments)})"
 
 
+def unseal_command(
+    study: str, filters: Sequence[str] = (), given: Collection[str] = (), **options: Any
+) -> str:
+    """What to type to open a study. It is a Python call if some groups were `given` as objects."""
+    options = {key: value for key, value in options.items() if value}
+    if given:
+        objects = ", ".join(f"{group!r}: {group}" for group in given)
+        arguments = [repr(study), f"given={{{objects}}}"]
+        arguments += [f"{key}={value!r}" for key, value in options.items()]
+        for key, _, value in (each.partition("=") for each in filters):
+            arguments.append(f"{key.replace('.', '__')}={value!r}")
+        return f"qksweep.unseal({', '.join(arguments)})"
+    words = ["qksweep", "unseal", f"--study={study}", *filters]
+    for key, value in options.items():
+        if key == "pair":
+            words += ["--pair", *value]
+        else:
+            words.append(f"--{key}={value if isinstance(value, str) else ','.join(value)}")
+    return shlex.join(words)
+
+
 def _variable(name: str) -> str:
     """An estimator is named after its class, which must not be taken for the estimator."""
     return re.sub(r"\W", "_", f"my_{name}" if not name[:1].islower() else name)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from qksweep.content import grouped
-from qksweep.tracking.record import Record, StoredPlan
+from qksweep.tracking.record import OPENS, Record, StoredPlan
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,8 @@ def counting(records: Sequence[Record]) -> list[Record]:
         if not any(_replaces(others, runs) for others in contexts)
         for repeats in grouped(runs, lambda run: (run.meaning.slot, _code(run))).values()
     ]
-    return sorted(current, key=lambda run: run.started)
+    started = {run.run_id: run.started for run in records}  # an opened run keeps its place
+    return sorted(current, key=lambda run: started.get(run.tags.get(OPENS, "-"), run.started))
 
 
 def lost_runs(records: Sequence[Record], plans: Sequence[StoredPlan]) -> list[Lost]:

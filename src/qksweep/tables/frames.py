@@ -72,7 +72,7 @@ def title(records: Sequence[Record], by: Sequence[str] = ()) -> str:
         protocol += " with PCA"
     if first.params.get("protocol.impute_on") == "all":
         protocol += " (leaks: imputes from all rows)"
-    rows = {task_named(r.meaning.task).test_rows(r.metrics) for r in records}
+    rows = {task_named(r.meaning.task).test_rows(r.metrics) for r in records if not r.sealed}
     sizes = rows if len(rows) == 1 else ()
     seed = distinct(records, "seed")
     keys = ["seed", *(k for k in SEEDS if distinct(records, k) not in (seed, [])), *by]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from qksweep.content import LISTED, grouped, some
 from qksweep.spec.text import counted
 from qksweep.tables.frames import versions_of
+from qksweep.tables.seen import about_test_rows
 from qksweep.tables.study import Study, several_data_sets
 from qksweep.tables.tuning import CODE, SEEDS, Tuning
 from qksweep.tracking.record import COMMIT, PLANNED, WARNING, Record
@@ -32,21 +33,25 @@ def about_study(study: Study) -> Iterator[str]:
 
 
 def about_results(study: Study) -> Iterator[str]:
-    """The runs that it lacks, and the warnings of those that it has."""
-    several = study.several
-    if study.lost:
-        names = (f"{run_title(each.run, several)} ({each.run.status})" for each in study.lost)
-        yield f"Not counted: {some(names)}."
+    """The runs that it lacks, the warnings of those that it has, and who saw their test rows."""
+    yield from about_lost(study)
     warnings = [
         (run, key, text)
         for run in study.finished
         for key, text in run.tags.items()
         if key.startswith(WARNING) and key != f"{WARNING}kernel"
     ]
-    if several:
+    if study.several:
         yield from _by_data_set(warnings)
     else:
         yield from (text for text, _ in Counter(w[2] for w in warnings).most_common(LISTED))
+    yield from about_test_rows(study)
+
+
+def about_lost(study: Study) -> Iterator[str]:
+    if study.lost:
+        names = (f"{run_title(each.run, study.several)} ({each.run.status})" for each in study.lost)
+        yield f"Not counted: {some(names)}."
 
 
 def made_with(study: Study) -> str:

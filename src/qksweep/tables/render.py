@@ -16,6 +16,7 @@ from tabulate import tabulate
 from qksweep.content import grouped
 from qksweep.spec.text import param_text
 from qksweep.tables.frames import Row
+from qksweep.tables.sealing import TO_OPEN
 from qksweep.tables.tuning import SEEDS
 from qksweep.tasks import metric_in
 from qksweep.tracking.record import COMMIT
@@ -207,7 +208,9 @@ def _plain(block: Block) -> str:
 
 def _wrapped(note: str) -> str:
     """A command stays on one line, so that it can be copied."""
-    return note if "To fill the gap: " in note else textwrap.fill(note, 100, break_on_hyphens=False)
+    if "To fill the gap: " in note or TO_OPEN in note:
+        return note
+    return textwrap.fill(note, 100, break_on_hyphens=False)
 
 
 def _markdown_text(text: str) -> str:

@@ -11,26 +11,33 @@ from qksweep.spec.text import param_text
 from qksweep.tables import notes
 from qksweep.tables.frames import Row, as_frame, data_title, distinct, run_row, title
 from qksweep.tables.likeness import ClassicalKernels
+from qksweep.tables.sealing import require_open
+from qksweep.tables.seen import about_test_rows
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import SEEDS, Tuning, metric_for, tuned_values, tunings_of
 from qksweep.tasks import METRICS
-from qksweep.tracking.record import INNER_FOLDS, Record
+from qksweep.tracking.record import INNER_FOLDS, OPENS, Record
 
 
 def runs(
     study: str | None = None, metric: str | None = None, show: Sequence[str] = (), **filters: Any
 ) -> pd.DataFrame:
     """Every run, failed and unfinished ones too, oldest first."""
-    return runs_table(Study.load(study, filters, strict=True).everything[::-1], metric, show)
+    loaded = Study.load(study, filters, strict=True)
+    table = runs_table(loaded.everything[::-1], metric, show)
+    table.attrs["notes"] = about_test_rows(loaded)
+    return table
 
 
 def runs_table(
     records: list[Record], metric: str | None = None, show: Sequence[str] = ()
 ) -> pd.DataFrame:
     rows = [run_row(r) | {"status": r.status, "error": r.tags.get("error")} for r in records]
-    for row in rows:
+    for row, record in zip(rows, records, strict=True):
         row["group"] = f"data {data_title(row)}"
-    shown = ["run_id", "status", "name", "seed", "offdiag_mean"]
+        if record.sealed or OPENS in record.tags:
+            row["seal"] = "sealed" if record.sealed else "opened"
+    shown = ["run_id", "status", "seal", "name", "seed", "offdiag_mean"]
     kinds = grouped(records, lambda run: (run.meaning.task, run.meaning.metric)).values()
     shown += [f"val_{metric_for(alike, metric)}" for alike in kinds]
     return as_frame(rows, [*shown, *_checked(show, records), "kernel_flag", "error"], [])
@@ -71,6 +78,8 @@ def tuning_table(
         tunings = tunings_of(records, metric, study.tuned)
         remarks += notes.about_tunings(tunings, study.several)
         metrics.append(tunings[0].metric)
+        if not every_scale:
+            require_open(study, (tuning.chosen for tuning in tunings), metric)
 
         def group_of(tuning: Tuning) -> tuple:
             return tuning.chosen.rows, *(param_text(tuning.chosen.params.get(key)) for key in by)
@@ -127,7 +136,7 @@ def _tuning_rows(tuning: Tuning, likeness: Row, every_scale: bool) -> Iterator[R
             row["choice"] = "chosen (edge)" if tuning.at_edge else "chosen"
         elif chosen and tuning.scales:
             row["choice"] = "untuned"
-        if chosen or (run.params.get("scale") == 1 and run in tuning.runs):
+        if chosen or (run.params.get("scale") == 1 and run in tuning.runs and not run.sealed):
             yield row
         elif every_scale:
             scores = tuple(f"test_{name}" for name in METRICS)

@@ -14,6 +14,7 @@ from qksweep.errors import InputError, unknown
 from qksweep.spec.text import param_text, param_value
 from qksweep.tables.counting import Lost, counting, lost_runs
 from qksweep.tracking import record as formats
+from qksweep.tracking.looks import Look, looks_in_store
 from qksweep.tracking.record import Record, StoredPlan
 
 if TYPE_CHECKING:
@@ -103,6 +104,22 @@ class Study:
                 whole=self,
             )
         return study
+
+    @property
+    def name(self) -> str:
+        return str(next(run.params["study"] for run in self.everything if run.params))
+
+    @property
+    def sealed(self) -> bool:
+        """Whether none of its runs has a test score yet. Once it is opened, the chosen ones do."""
+        return bool(self.finished) and all(run.sealed for run in self.finished)
+
+    @cached_property
+    def looks(self) -> list[Look]:
+        """The runs that were scored on test rows, in the whole store."""
+        if self.store is None:
+            return [Look.of(run) for run in (self.whole or self).finished if not run.sealed]
+        return looks_in_store()
 
     @cached_property
     def several(self) -> bool:

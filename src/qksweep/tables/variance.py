@@ -13,6 +13,7 @@ from qksweep.errors import InputError
 from qksweep.stats.paired import mean_interval
 from qksweep.tables import notes
 from qksweep.tables.frames import Row, as_frame, pooled_row, title
+from qksweep.tables.sealing import require_open
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import SEEDS, Tuning, labels_of, tunings_of
 from qksweep.tasks import METRICS
@@ -32,6 +33,7 @@ def seeds_table(study: Study, metric: str | None) -> pd.DataFrame:
     for records in study.contexts():
         tunings = tunings_of(records, metric, study.tuned)
         remarks += notes.about_tunings(tunings, study.several)
+        require_open(study, (tuning.chosen for tuning in tunings), metric)
         name = f"test_{tunings[0].metric}"
         shown += [name, f"{name}_std", "bootstrap"]
         for group in grouped(tunings, _sizes).values():

@@ -26,6 +26,14 @@ INNER_FOLDS = "inner_folds"  # a candidate's score on each, by the metric that i
 FAMILY = "data_family"
 MARKS = "data_marks"
 
+SEALED = "sealed"  # only on a run whose test rows were not scored
+# Opening a sealed run makes a second record, with these tags.
+OPENS = "opens"  # the id of the sealed one
+OPENED_BY = "opened_by"  # the command
+OPENING = "opening"  # equal for all runs that one choice has opened
+SEEN_BEFORE = "seen_before"  # how many configurations had been scored on its data by then
+OF_AN_OPENING = (OPENS, OPENED_BY, OPENING, SEEN_BEFORE)
+
 # MLflow cuts longer values short.
 LONGEST_PARAM = 6000
 LONGEST_TAG = 8000
@@ -44,6 +52,11 @@ class Record:
     started: float = field(default_factory=time.time)
     run_id: str = ""
     search: list[dict[str, Any]] = field(default_factory=list)  # each candidate inside the run
+
+    @property
+    def sealed(self) -> bool:
+        """If so, it has no metric that starts with `test_`, and no predictions of test rows."""
+        return SEALED in self.tags
 
     @property
     def tuned(self) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import pandas as pd
 from qksweep.errors import InputError
 from qksweep.tables import notes
 from qksweep.tables.frames import Row, as_frame
+from qksweep.tables.sealing import require_open
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import tunings_of
 from qksweep.verdict import rules
@@ -61,6 +62,8 @@ def verdict_table(study: Study, metric: str | None, margin: float | None = None)
     for field, reason in reasons.items():
         if not reason:
             contest, full = Contest(study, field, margin, count), _full_rival(field, classical)
+            if full:
+                require_open(study, (tuning.chosen for tuning in full.tunings), metric)
             rows += rows_of(contest, full)
             remarks += about(field, remarks_on(contest))
             shown_apart.add(full and full.label)

@@ -16,6 +16,7 @@ from qksweep.stats.kernels import correlation, effective_rank, spectrum
 from qksweep.tables import notes
 from qksweep.tables.frames import Row, as_frame, pooled_row, title
 from qksweep.tables.likeness import ClassicalKernels
+from qksweep.tables.sealing import require_open
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import Tuning, tunings_of
 from qksweep.tasks import METRICS
@@ -69,6 +70,8 @@ def feasibility_table(study: Study, metric: str | None, margin: float | None) ->
 def answers_of(study: Study, tunings: list[Tuning], margin: float | None) -> list[list[Row]]:
     """The rows of each map in one context. The first is the exact kernel's."""
     kernels = [each for each in conditions_of(tunings) if each.others]
+    used = (each for kernel in kernels for own in (kernel.exact, *kernel.others) for each in own)
+    require_open(study, (each.chosen for each in used), tunings[0].metric)
     peers = grouped(tunings, lambda each: _place(each.chosen))
     margin = margin_of(tunings, margin)
     return [list(_rows(study, kernel, peers, margin, len(kernels))) for kernel in kernels]

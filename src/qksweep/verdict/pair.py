@@ -9,6 +9,7 @@ from qksweep.errors import InputError
 from qksweep.spec.text import counted, param_text, param_value
 from qksweep.tables import notes
 from qksweep.tables.frames import Row, as_frame, pooled_row, title
+from qksweep.tables.sealing import require_open
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import model_of, tunings_of
 from qksweep.tasks import Metric
@@ -19,15 +20,9 @@ from qksweep.verdict.scores import Paired, Scoreboard, Side
 
 def pair_table(study: Study, metric: str | None, pair: Sequence[str]) -> pd.DataFrame:
     """One row for each data set that has both."""
-    if isinstance(pair, str) or len(pair) != 2:
-        raise InputError('A pair is two entrants, such as "qsvm zz" and "rbf_svm".')
-    study.contexts()  # refuses a study in which nothing has finished
+    tunings = [tuning for each in entrants_named(study, metric, pair) for tuning in each.tunings]
+    require_open(study, (tuning.chosen for tuning in tunings), metric, pair)
     by_data = grouped(study.finished, lambda run: run.meaning.data_hash)
-    for name in pair:
-        if not any(_matches(run, name) for run in study.finished):
-            known = notes.some(each.label for each in _entrants(study, study.finished, metric))
-            raise InputError(f"No entrant matches {name!r}. The study has: {known}.")
-
     rows, remarks = [], list(notes.about_study(study))
     for _, runs in sorted(by_data.items()):
         found = [_named(study, runs, name, metric) for name in pair]
@@ -49,6 +44,20 @@ def pair_table(study: Study, metric: str | None, pair: Sequence[str]) -> pd.Data
     remarks += [row["conclusion"] for row in rows]
     shown = ["first", "second", "first_score", "second_score", "difference"]
     return as_frame(rows, shown, remarks)
+
+
+def entrants_named(study: Study, metric: str | None, pair: Sequence[str]) -> list[Entrant]:
+    """The two, on each data set that has them."""
+    if isinstance(pair, str) or len(pair) != 2:
+        raise InputError('A pair is two entrants, such as "qsvm zz" and "rbf_svm".')
+    study.contexts()  # refuses a study in which nothing has finished
+    for name in pair:
+        if not any(_matches(run, name) for run in study.finished):
+            known = notes.some(each.label for each in _entrants(study, study.finished, metric))
+            raise InputError(f"No entrant matches {name!r}. The study has: {known}.")
+    by_data = grouped(study.finished, lambda run: run.meaning.data_hash).values()
+    found = (_named(study, runs, name, metric) for runs in by_data for name in pair)
+    return [entrant for entrant in found if entrant]
 
 
 def difference_columns(paired: Paired) -> Row:

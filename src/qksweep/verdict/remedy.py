@@ -181,7 +181,8 @@ class Remedy:
         commands = list(planned)
         for (folders, given), wanted in grouped(self._wanted, self._origin).items():
             for sweep in _as_sweeps([settings for _, settings in wanted]):
-                commands.append(command_for(sweep, folders, given))
+                seal = {"sealed": [True]} if self.study.sealed else {}
+                commands.append(command_for(sweep | seal, folders, given))
         return self.joined(commands)
 
     @staticmethod

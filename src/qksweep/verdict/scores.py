@@ -10,6 +10,7 @@ import pandas as pd
 from qksweep.content import grouped
 from qksweep.stats.bootstrap import resample_counts
 from qksweep.stats.paired import Difference, beats, paired_difference
+from qksweep.tables.sealing import require_open
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import Tuning
 from qksweep.tasks import METRICS, Metric, Scored, task_named
@@ -61,6 +62,7 @@ class Scoreboard:
     def __init__(self, study: Study, entrants: Sequence[Entrant]) -> None:
         tunings = [tuning for entrant in entrants for tuning in entrant.tunings]
         self.metric, self.runs = tunings[0].metric, [tuning.chosen for tuning in tunings]
+        require_open(study, self.runs, self.metric)
         task = task_named(self.runs[0].meaning.task)
         tables = {run: study.predictions(run) for run in self.runs}
         tested = pd.concat(tables.values()).drop_duplicates(["group", "label"])
