@@ -12,7 +12,7 @@ from support import ROOT, SMALL, ask, client, refusal, rows, run, smoke
 
 from qksweep import query
 from qksweep.data.public import breast_cancer
-from qksweep.tracking import encoding, store
+from qksweep.tracking import encoding, experiments, store
 from qksweep.tracking.location import without_password
 
 STORES = sorted((ROOT / "tests" / "stores").glob("v*.zip"))
@@ -68,7 +68,7 @@ def test_each_record_version_has_a_sample_store():
 
 
 def test_records_are_paged(headline, monkeypatch):
-    monkeypatch.setattr(store, "PAGE", 4)
+    monkeypatch.setattr(experiments, "PAGE", 4)
     assert len({row["run_id"] for row in rows("ablation")}) == 15
 
 

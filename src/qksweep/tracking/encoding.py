@@ -12,12 +12,15 @@ from qksweep.spec.text import param_value
 from qksweep.tracking import version1
 from qksweep.tracking.record import LONGEST_TAG, RECORD_VERSION, Record, StoredPlan
 
+RUN_NAME = "mlflow.runName"  # MLflow repeats a run's name in this tag
+
 
 def record_tags(record: Record) -> dict[str, str]:
     """`meaning` is what qksweep reads. The others repeat parts of it, to search by in MLflow."""
     meaning = record.meaning
     tags = record.tags | {
         "record_version": str(RECORD_VERSION),
+        "name": record.name[:LONGEST_TAG],
         "identity": meaning.identity,
         "side": meaning.side,
         "data_name": meaning.data_name[:LONGEST_TAG],
@@ -35,8 +38,9 @@ def record_from(run: Any) -> Record:
     else:
         meaning = Meaning(**json.loads(_pop_pieces("meaning", tags)))
     search = json.loads(_pop_pieces("search", tags) or "[]")
+    tags.pop(RUN_NAME, None)
     return Record(
-        run.info.run_name,
+        tags.pop("name", run.info.run_name),  # older records have it as their name in MLflow
         params,
         meaning,
         tags,

@@ -2,7 +2,6 @@
 
 import os
 import platform
-import re
 import tempfile
 import time
 from collections.abc import Collection, Iterator
@@ -14,20 +13,16 @@ from typing import Any
 import psutil
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, Metric, Param, ViewType
+from mlflow.entities import DatasetInput, Metric, Param
 from mlflow.exceptions import MlflowException
 
-from qksweep.content import digest
 from qksweep.errors import StoreError
 from qksweep.spec.text import param_text
-from qksweep.tracking import encoding, location
+from qksweep.tracking import display, encoding, location
 from qksweep.tracking.creation import BUILT_IN_STUDY, create_database
+from qksweep.tracking.experiments import PLANS, Experiments, mark_of
 from qksweep.tracking.failures import explained
 from qksweep.tracking.record import LONGEST_PARAM, Record, StoredPlan
-
-PAGE = 1000
-PLANS = "qksweep plans"  # an experiment of their own, so that a study holds nothing but runs
-KIND = "mlflow.experimentKind"
 
 
 class Store:
@@ -42,7 +37,6 @@ class Store:
         self._uri = uri = location.tracking_uri()
         self.name = location.without_password(uri, uri)
         self._file = location.database_file()
-        self._studies: dict[str, Experiment] = {}
         if not (writing or location.store_exists()):
             raise StoreError(
                 f"There is no store at {self._file}, so there are no studies. Run a sweep in this "
@@ -53,53 +47,56 @@ class Store:
                 with self._lock("create"):
                     if not self._file.exists():
                         create_database(self._file)
-            self._client = MlflowClient(uri)
+            self.client = MlflowClient(uri)
             if self._file and writing:
                 location.follow_move(self._file)
+        self.experiments = Experiments(self.client, uri, self._file)
 
     def studies(self) -> list[str]:
-        with explained(self._uri):
-            found = self._client.search_experiments(max_results=PAGE)
         return sorted(
             each.name
-            for each in found
+            for each in self.experiments.all()
             if each.name != PLANS
             and (each.experiment_id != BUILT_IN_STUDY or any(self.records(each.name)))
         )
 
     def write(self, record: Record, replace: bool = False) -> Record:
         """Store `record`, and mark it FINISHED last. If its twin got there first, return that."""
-        study, identity, client = record.params["study"], record.meaning.identity, self._client
-        study_id = self._made(study).experiment_id
+        study, identity, client = record.params["study"], record.meaning.identity, self.client
+        study_id = self.experiments.made(study).experiment_id
         with explained(self._uri), self._lock(identity[:1]):
             may_have_twin = self._claim(study_id, identity) and not replace
             if may_have_twin and (twin := next(self.records(study, "FINISHED", identity), None)):
                 return twin
             tags = encoding.record_tags(record) | {"process": _process()}
-            run = client.create_run(study_id, int(record.started * 1000), tags, record.name)
+            started = int(record.started * 1000)
+            run = client.create_run(study_id, started, tags, display.run_name(record))
             record.run_id = run.info.run_id
             self._write_artifacts(record, run.info.artifact_uri)
             params = [Param(k, param_text(v)[:LONGEST_PARAM]) for k, v in record.params.items()]
             client.log_batch(record.run_id, _metrics(record), params, synchronous=True)
+            if record.meaning.data_hash:
+                synthetic = record.tags.get("synthetic") == "true"
+                self._name_data(record.run_id, display.data_set(record.meaning, synthetic))
             client.set_terminated(record.run_id, record.status)
         return record
 
     def tag(self, run_id: str, key: str, value: str) -> None:
         with explained(self._uri):
-            self._client.set_tag(run_id, key, value)
+            self.client.set_tag(run_id, key, value)
 
     def records(
         self, study: str, status: str = "", identity: str = "", deleted_too: bool = False
     ) -> Iterator[Record]:
         """Newest first, without curves or artifacts."""
         tests = {"attributes.status": status, "tags.identity": identity}
-        for run in self._search(self._study(study), tests, deleted_too):
+        for run in self.experiments.runs(study, tests, deleted_too):
             yield encoding.record_from(run)
 
     def record(self, run_id: str) -> Record | None:
         with explained(self._uri):
             try:
-                run = self._client.get_run(run_id)
+                run = self.client.get_run(run_id)
             except MlflowException as error:
                 if error.error_code == "RESOURCE_DOES_NOT_EXIST":
                     return None
@@ -112,9 +109,9 @@ class Store:
                 return path.read_bytes()
         with explained(self._uri), tempfile.TemporaryDirectory() as folder:
             try:
-                return Path(self._client.download_artifacts(run_id, name, folder)).read_bytes()
+                return Path(self.client.download_artifacts(run_id, name, folder)).read_bytes()
             except (OSError, MlflowException):
-                self._client.get_run(run_id)  # an outage has another remedy
+                self.client.get_run(run_id)  # an outage has another remedy
                 raise StoreError(
                     f"Run {run_id} has lost its artifact {name}. Put the mlruns folder back beside "
                     "the store, or repeat the sweep with rerun=true."
@@ -122,27 +119,26 @@ class Store:
 
     def curve(self, run_id: str, name: str) -> list[float]:
         with explained(self._uri):
-            points = self._client.get_metric_history(run_id, name)
+            points = self.client.get_metric_history(run_id, name)
         return [value for _, value in sorted({p.step: p.value for p in points}.items())]
 
     def write_plan(self, study: str, plan: StoredPlan) -> str:
         """Returns what `end_plan` takes."""
-        tags = encoding.plan_tags(plan) | {"study": study, "of": _mark(self._made(study))}
-        plans, started = self._made(PLANS).experiment_id, int(plan.started * 1000)
+        made = self.experiments.made(study)
+        tags = encoding.plan_tags(plan) | {"study": study, "of": mark_of(made)}
+        tags |= display.link_to_runs(made, plan.sweep)
+        plans, started = self.experiments.made(PLANS).experiment_id, int(plan.started * 1000)
         with explained(self._uri):
-            run = self._client.create_run(plans, started, tags, f"{study} {plan.sweep}")
+            run = self.client.create_run(plans, started, tags, f"{study} {plan.sweep}")
         return str(run.info.run_id)
 
     def end_plan(self, handle: str) -> None:
         with explained(self._uri):
-            self._client.set_terminated(handle)
+            self.client.set_terminated(handle)
 
     def plans(self, study: str) -> list[StoredPlan]:
         """Newest first. Deleting a plan does not undo it."""
-        if (found := self._study(study)) is None:
-            return []
-        runs = self._search(self._study(PLANS), {"tags.of": _mark(found)}, deleted_too=True)
-        return [encoding.plan_from(run) for run in runs]
+        return [encoding.plan_from(run) for run in self.experiments.plans_of(study)]
 
     def close_abandoned(self, study: str, identities: Collection[str]) -> None:
         """Mark as KILLED each RUNNING run whose writer is gone.
@@ -158,7 +154,7 @@ class Store:
                 abandoned = record.meaning.identity in identities
             if abandoned:
                 with explained(self._uri):
-                    self._client.set_terminated(record.run_id, "KILLED")
+                    self.client.set_terminated(record.run_id, "KILLED")
 
     def _claim(self, study_id: str, identity: str) -> bool:
         """Note beside its lock that this run is being stored. False if it never was before.
@@ -174,6 +170,12 @@ class Store:
             claims.write("" if known else claim)
         return known
 
+    def _name_data(self, run_id: str, data: DatasetInput) -> None:
+        try:
+            self.client.log_inputs(run_id, [data])
+        except MlflowException:  # two workers can both find that the study lacks this data set
+            self.client.log_inputs(run_id, [data])
+
     def _write_artifacts(self, record: Record, uri: str) -> None:
         """Beside a SQLite file they are plain files, and MLflow need not look the run up again."""
 
@@ -187,66 +189,7 @@ class Store:
             return
         with tempfile.TemporaryDirectory() as scratch:
             write_to(Path(scratch))
-            self._client.log_artifacts(record.run_id, scratch)
-
-    def _search(
-        self, study: Experiment | None, tests: dict[str, str], deleted_too: bool
-    ) -> Iterator[Any]:
-        """Only our own words and hashes enter `tests`: MLflow cannot quote users' text reliably."""
-        wanted = " AND ".join(f"{key} = '{value}'" for key, value in tests.items() if value)
-        view, token = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY, None
-        while study:
-            with explained(self._uri):
-                page = self._client.search_runs(
-                    [study.experiment_id], wanted, view, PAGE, page_token=token
-                )
-            yield from (run for run in page if "record_version" in run.data.tags)
-            if not (token := page.token):
-                return
-
-    def _study(self, name: str) -> Experiment | None:
-        if name not in self._studies:
-            with explained(self._uri):
-                found = self._client.get_experiment_by_name(name)
-            if found is None:
-                return None
-            if found.lifecycle_stage == "deleted":
-                other = "" if name == PLANS else ", or name another study"
-                raise StoreError(
-                    f"The experiment {name!r} was deleted, and MLflow keeps its name. Restore it "
-                    f"with `mlflow experiments restore -x {found.experiment_id}`{other}."
-                )
-            self._studies[name] = found
-        return self._studies[name]
-
-    def _made(self, name: str) -> Experiment:
-        """The study, created if need be. On SQLite, its artifacts go beside the database."""
-        found = self._study(name)
-        if found and (found.experiment_id != BUILT_IN_STUDY or KIND in found.tags):
-            return found
-        tags, place = {KIND: "custom_model_development"}, None
-        if self._file:
-            folder = f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:40]}-{digest(name)[:6]}"
-            tags[location.BESIDE_STORE] = folder
-            place = location.artifact_location(self._file, folder)
-        with explained(self._uri):
-            if found is None:
-                self._create(name, place, tags)
-            elif self._file and not self._client.search_runs([BUILT_IN_STUDY], "", ViewType.ALL, 1):
-                for key, value in tags.items():  # nobody else has used it, so it can be moved
-                    self._client.set_experiment_tag(BUILT_IN_STUDY, key, value)
-                location.follow_move(self._file)
-        self._studies.pop(name, None)
-        made = self._study(name)
-        assert made
-        return made
-
-    def _create(self, name: str, place: str | None, tags: dict[str, str]) -> None:
-        try:
-            self._client.create_experiment(name, place, tags)
-        except MlflowException as error:
-            if error.error_code != "RESOURCE_ALREADY_EXISTS":  # another sweep was quicker
-                raise
+            self.client.log_artifacts(record.run_id, scratch)
 
     def _lock(self, name: str) -> AbstractContextManager[Any]:
         """Twins share a lock, while most other runs can be written side by side."""
@@ -260,11 +203,6 @@ class Store:
         folder = location.artifact_root(self._file) / ".locks"
         folder.mkdir(parents=True, exist_ok=True)
         return folder
-
-
-def _mark(study: Experiment) -> str:
-    """It outlasts a renaming, and a later study of the same name has another."""
-    return f"{study.experiment_id}-{study.creation_time}"
 
 
 def _metrics(record: Record) -> list[Metric]:
