@@ -5,6 +5,7 @@ Each table function takes `study` and filters on any setting, such as `map="zz"`
 holds what must be read with it.
 """
 
+from qksweep.bundle.archive import bundle
 from qksweep.predict import predict
 from qksweep.report.page import report
 from qksweep.tables.provenance import provenance
@@ -18,6 +19,7 @@ from qksweep.verify import verify
 __all__ = [
     "ablation",
     "benchmark",
+    "bundle",
     "compare",
     "feasibility",
     "predict",

@@ -3,9 +3,11 @@
 import argparse
 import inspect
 import sys
+import warnings
 from typing import Any, NoReturn
 
 from qksweep import query
+from qksweep.bundle.archive import BundleWarning
 from qksweep.cli.console import command
 from qksweep.errors import InputError
 from qksweep.tables.render import FORMATS, render
@@ -23,6 +25,7 @@ _QUERIES = {
     "verify": "[RUN or TABLE]: run again, and report any difference",
     "predict": "RUN FILE: a run's answers for the new rows of a table file",
     "report": "one HTML page, with its figures also as PNG and PDF",
+    "bundle": "--output FILE.zip: one study, as a supplement that others can check",
 }
 
 
@@ -61,7 +64,23 @@ def _parser() -> argparse.ArgumentParser:
         "--family", action="append", metavar="A,B*", help="data sets that count as one; repeatable"
     )
     parser.add_argument("--out", metavar="FOLDER", help="for the report (default report/STUDY)")
+    parser.add_argument("--output", metavar="FILE.zip", help="for the bundle")
+    parser.add_argument(
+        "--with-data", action="store_true", default=None, help="put the data files in the bundle"
+    )
     return parser
+
+
+def _write_bundle(arguments: dict[str, Any]) -> None:
+    if "output" not in arguments:
+        raise InputError("bundle needs the file to write. Add --output FILE.zip.")
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", BundleWarning)
+        file = query.bundle(**arguments)
+    for warning in caught:
+        if warning.category is BundleWarning:
+            print(f"warning: {warning.message}", file=sys.stderr)
+    print(f"Wrote {file}. The README.md in it says how to check the study.")
 
 
 @command
@@ -72,7 +91,7 @@ def main() -> None:
     accepted = inspect.signature(function).parameters
     arguments: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
     if stray := arguments.keys() - accepted.keys():
-        raise InputError(f"{name} takes no --{stray.pop()}.")
+        raise InputError(f"{name} takes no --{stray.pop().replace('_', '-')}.")
     places = [name for name in ("run", "file") if name in accepted]
     takes_settings = any(each.kind == each.VAR_KEYWORD for each in accepted.values())
     for word in words:
@@ -82,11 +101,17 @@ def main() -> None:
         elif not is_setting and places:
             arguments[places.pop(0)] = word
         else:
-            raise InputError(f"{name} cannot use {word!r}. A filter looks like map=zz,pauli.")
+            remedy = "A filter looks like map=zz,pauli."
+            if name == "bundle":
+                remedy = "It takes a whole study: --output FILE.zip [--study NAME] [--with-data]."
+            raise InputError(f"{name} cannot use {word!r}. {remedy}")
     if any(accepted[place].default is inspect.Parameter.empty for place in places):
         also = ", and a file" if "file" in places else ""
         raise InputError(f"{name} needs a run id or its start{also}. The runs query lists the ids.")
 
+    if name == "bundle":
+        _write_bundle(arguments)
+        return
     result = function(**arguments)
     if name == "report":
         print(f"Wrote {result}, with its figures beside it.")

@@ -3,7 +3,9 @@
 import base64
 import json
 import zlib
+from collections.abc import Callable, Mapping
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 from qksweep.errors import StoreError
@@ -55,8 +57,7 @@ def record_from(run: Any) -> Record:
 def plan_tags(plan: StoredPlan) -> dict[str, str]:
     """Compressed into tags, so that it is written in one step and cannot be lost like a file."""
     runs = [[run.name, run.params, _plain(run.meaning)] for run in plan.runs]
-    packed = json.dumps({"command": plan.command, "runs": runs}).encode()
-    text = base64.b64encode(zlib.compress(packed)).decode()
+    text = _packed({"command": plan.command, "runs": runs})
     tags = {"record_version": str(RECORD_VERSION), "command": plan.command[:LONGEST_TAG]}
     return tags | {"sweep": plan.sweep} | _in_pieces("plan", text)
 
@@ -64,14 +65,48 @@ def plan_tags(plan: StoredPlan) -> dict[str, str]:
 def plan_from(run: Any) -> StoredPlan:
     _require_known_version(run)
     tags, started = dict(run.data.tags), run.info.start_time / 1000
-    text = _pop_pieces("plan", tags)
-    stored = json.loads(zlib.decompress(base64.b64decode(text)))
+    stored = _unpacked(_pop_pieces("plan", tags))
     runs = [
         Record(name, params, Meaning(**meaning), status="NOT RUN", started=started)
         for name, params, meaning in stored["runs"]
     ]
     ended = run.info.status == "FINISHED"
     return StoredPlan(tags["sweep"], stored["command"], runs, started, ended)
+
+
+def decoded_tags(stored: Mapping[str, str]) -> dict[str, Any]:
+    """Of a run or a plan of any version. Those that hold a structure are whole and parsed."""
+    tags: dict[str, Any] = dict(stored)
+    for name, (_, decode) in _STRUCTURES.items():
+        if text := _pop_pieces(name, tags):
+            tags[name] = decode(text)
+    return tags
+
+
+def encoded_tags(decoded: Mapping[str, Any]) -> dict[str, str]:
+    """The inverse of `decoded_tags`. The identity follows any change to the meaning."""
+    tags = {key: text[:LONGEST_TAG] for key, text in decoded.items() if key not in _STRUCTURES}
+    for name, (encode, _) in _STRUCTURES.items():
+        if name in decoded:
+            tags |= _in_pieces(name, encode(decoded[name]))
+    if "meaning" in decoded:
+        tags["identity"] = Meaning(**decoded["meaning"]).identity
+    return tags
+
+
+def _packed(value: Any) -> str:
+    return base64.b64encode(zlib.compress(json.dumps(value).encode())).decode()
+
+
+def _unpacked(text: str) -> Any:
+    return json.loads(zlib.decompress(base64.b64decode(text)))
+
+
+_STRUCTURES: dict[str, tuple[Callable[[Any], str], Callable[[str], Any]]] = {
+    "meaning": (partial(json.dumps, ensure_ascii=False), json.loads),
+    "search": (json.dumps, json.loads),
+    "plan": (_packed, _unpacked),
+}
 
 
 def _in_pieces(name: str, text: str) -> dict[str, str]:

@@ -3,7 +3,8 @@
 import os
 import re
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -34,6 +35,20 @@ def store_exists() -> bool:
     return (file := database_file()) is None or file.exists()
 
 
+@contextmanager
+def store_at(database: Path) -> Iterator[None]:
+    """Meanwhile, every store that this process opens is this file."""
+    before = os.environ.get("MLFLOW_TRACKING_URI")
+    os.environ["MLFLOW_TRACKING_URI"] = sqlite_uri(database)
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ["MLFLOW_TRACKING_URI"]
+        else:
+            os.environ["MLFLOW_TRACKING_URI"] = before
+
+
 def _given_uri() -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or f"{SQLITE}mlflow.db"
 
@@ -46,10 +61,15 @@ def _escaped(path: Path) -> str:
 def without_password(text: str, uri: str) -> str:
     """`text` with the credentials of any URI hidden, and those of `uri` wherever they stand."""
     text = re.sub(r"(?<=://)[^/\s]*@", "***@", text)
-    for secret in re.findall(r"://[^/:]*:(.+)@|password=([^&]+)", uri):
-        for form in {"".join(secret), unquote("".join(secret))}:
-            text = text.replace(form, "***")
+    for password in passwords_in(uri):
+        text = text.replace(password, "***")
     return text
+
+
+def passwords_in(uri: str) -> set[str]:
+    """As they are written there, and decoded."""
+    written = {"".join(found) for found in re.findall(r"://[^/:]*:(.+)@|password=([^&]+)", uri)}
+    return written | set(map(unquote, written))
 
 
 def artifact_root(database: Path) -> Path:
@@ -66,12 +86,14 @@ def beside(database: Path, uri: str) -> Path | None:
     return path if path.is_relative_to(artifact_root(database)) else None
 
 
-def follow_move(database: Path) -> None:
+def follow_move(database: Path, relative: bool = False) -> None:
     """Point qksweep's studies at the `mlruns` beside the database.
 
     MLflow stores absolute artifact paths and has no call to change them. Without this, a moved
-    folder would lose its artifacts and a copied one would write into the original.
+    folder would lose its artifacts and a copied one would write into the original. `relative`
+    paths name no place on this machine, and hold for a program that starts beside the database.
     """
+    place = Path(database.name) if relative else database
     with closing(sqlite3.connect(database, timeout=60)) as db, db:
         studies = db.execute(
             "SELECT experiment_id, artifact_location, value FROM experiments "
@@ -79,7 +101,7 @@ def follow_move(database: Path) -> None:
             (BESIDE_STORE,),
         )
         for study, old, name in studies.fetchall():
-            if old != (new := artifact_location(database, name)):
+            if old != (new := artifact_location(place, name)):
                 db.execute(
                     "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?",
                     (new, study),

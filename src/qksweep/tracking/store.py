@@ -103,10 +103,15 @@ class Store:
                 raise
         return encoding.record_from(run) if "repeat" in run.data.tags else None
 
+    def artifact_folder(self, run_id: str) -> Path | None:
+        """If it is beside the database. A store that was moved still names its old place."""
+        if self._file is None:
+            return None
+        return next(location.artifact_root(self._file).glob(f"*/{run_id}/artifacts"), None)
+
     def artifact(self, run_id: str, name: str) -> bytes:
-        if self._file:  # a store that was moved or copied still names its old place
-            for path in location.artifact_root(self._file).glob(f"*/{run_id}/artifacts/{name}"):
-                return path.read_bytes()
+        if (kept := self.artifact_folder(run_id)) and (kept / name).is_file():
+            return (kept / name).read_bytes()
         with explained(self._uri), tempfile.TemporaryDirectory() as folder:
             try:
                 return Path(self.client.download_artifacts(run_id, name, folder)).read_bytes()

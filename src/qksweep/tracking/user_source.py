@@ -19,18 +19,27 @@ def source_hash(module: str) -> str:
 
     Comments, docstrings and layout do not enter it.
     """
-    texts: dict[str, str] = {}
+    texts = {name: code_of(path.read_bytes()) for name, path in source_files(module).items()}
+    return digest(texts) if texts else ""
+
+
+def source_files(module: str) -> dict[str, Path]:
+    """The files that `source_hash` covers, by the names of their modules."""
+    files: dict[str, Path] = {}
     waiting = [module]
     while waiting:
         name = waiting.pop()
-        if name in texts or not (is_local(name) or (name == module and _users_file(name))):
+        if name in files or not (is_local(name) or (name == module and _users_file(name))):
             continue
-        path = Path(str(_users_file(name)))
-        tree = ast.parse(path.read_bytes())
-        texts[name] = ast.unparse(_without_docstrings(tree))
+        files[name] = Path(str(_users_file(name)))
         if is_local(name):
-            waiting += _imports(name, path, tree)
-    return digest(texts) if texts else ""
+            waiting += imports_of(name, files[name])
+    return files
+
+
+def code_of(source: str | bytes) -> str:
+    """Without comments, docstrings and layout."""
+    return ast.unparse(_without_docstrings(ast.parse(source)))
 
 
 def is_local(module: str) -> bool:
@@ -63,10 +72,11 @@ def _without_docstrings(tree: ast.Module) -> ast.Module:
     return tree
 
 
-def _imports(module: str, path: Path, tree: ast.Module) -> Iterator[str]:
+def imports_of(module: str, path: Path) -> Iterator[str]:
+    """Every name that may be a module which it imports."""
     package = module.split(".") if path.name == "__init__.py" else module.split(".")[:-1]
     yield ".".join(module.split(".")[:-1]) or module
-    for node in ast.walk(tree):
+    for node in ast.walk(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
