@@ -64,10 +64,12 @@ def _fill(folder: Path, name: str, study: Study, with_data: bool) -> list[str]:
     """Returns the warnings."""
     from qksweep.bundle.contents import STORE, Contents  # slow to import, and --help needs none
     from qksweep.bundle.drift import changed_files
-    from qksweep.bundle.note import given_groups, note
+    from qksweep.bundle.note import note
+    from qksweep.bundle.stored import Stored
     from qksweep.tracking.location import store_at
 
-    contents = Contents(name, study, folder, scratch=folder.with_name("artifacts"))
+    stored = Stored(name, study, artifacts=folder.with_name("artifacts"))
+    contents = Contents(stored, folder)
     data_files = contents.add_data(with_data)
     contents.add_code()
     contents.add_circuits()
@@ -75,11 +77,11 @@ def _fill(folder: Path, name: str, study: Study, with_data: bool) -> list[str]:
     contents.add_store()
     with store_at(folder / STORE):  # the page quotes commands and machines
         report(name, out=folder / "report")
-    (folder / "README.md").write_text(note(contents, data_files, with_data), "utf-8")
+    (folder / "README.md").write_text(note(stored, data_files, with_data), "utf-8")
     _refuse_leaks(folder, contents.private)
 
-    remarks = [*contents.warnings, *changed_files(contents.store, study.finished)]
-    if given := given_groups(contents):
+    remarks = [*contents.warnings, *changed_files(stored.store, study.finished)]
+    if given := stored.given_groups:
         remarks.append(
             f"Some runs got their {' and '.join(given)} as Python objects, which no bundle holds. "
             "Readers can query these runs, and need your objects to verify them."
@@ -89,8 +91,8 @@ def _fill(folder: Path, name: str, study: Study, with_data: bool) -> list[str]:
 
 def _refuse_leaks(folder: Path, private: "Private") -> None:
     """Tables, QPY files and artifacts go in as they are, so they may still hold one."""
-    for path in _files(folder):
-        if leak := private.leak_in(path.read_bytes()):
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and (leak := private.leak_in(path.read_bytes())):
             raise InputError(
                 f"{path.relative_to(folder)} holds {leak}, so no bundle was written. Remove that "
                 "from your own copy or, if it is data, leave out --with-data."
@@ -105,7 +107,3 @@ def _pack(folder: Path, file: Path) -> None:
             for path in sorted(folder.rglob("*")):
                 archive.write(path, path.relative_to(folder))
         draft.replace(file)
-
-
-def _files(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.rglob("*")) if path.is_file()]

@@ -48,7 +48,7 @@ def parts_of(configs: Iterable[Mapping[str, Any]]) -> list[Part]:
     """Each one once. The candidates of a search count too."""
     parts = {}
     for config in configs:
-        for changes in ({}, *config.get("candidates", ())):
+        for changes in (config, *config.get("candidates", ())):
             whole = {**config, **changes}
             for group in (group for group in GROUPS if group in whole):
                 options = dict(whole[group])
@@ -61,7 +61,7 @@ def parts_of(configs: Iterable[Mapping[str, Any]]) -> list[Part]:
 
 def _is_path(key: str, text: str) -> bool:
     """A user's function does not declare its paths. A folder may share its name with any word."""
-    if text.startswith(("/", "~/", "../")) and text != "/":
+    if re.match(r"(~|\.\.|/[^/]+)/", text):  # it leads outside, whether or not it is there
         return True
     if os.path.isdir(path := on_disk(text)):  # noqa: PTH112 (Path raises on a long text)
         return bool(re.search("(path|dir|folder|root)s?$", key))

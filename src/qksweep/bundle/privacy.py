@@ -14,7 +14,7 @@ from qksweep.bundle.places import on_disk
 from qksweep.tracking.location import passwords_in, tracking_uri
 
 WITHHELD = "withheld"
-SHORTEST_SECRET = 8  # a shorter value in the environment would match ordinary text
+SHORTEST_SECRET = 8
 
 _CREDENTIAL = r"(?:token|password|passwd|secret|api_?key|access_key|credentials?)"
 _ASSIGNED = re.compile(rf"""({_CREDENTIAL}["']?\s*[=:]\s*["'])[^"'\s]{{6,}}(?=["'])""", re.I)
@@ -82,8 +82,11 @@ def _any_of(texts: Collection[str]) -> str:
 
 
 def _secrets() -> set[str]:
+    """Those of the environment. A short one, or a plain word, would match ordinary text."""
     values = {text for name, text in os.environ.items() if re.search(f"{_CREDENTIAL}$", name, re.I)}
-    return {text for text in values | passwords_in(tracking_uri()) if len(text) >= SHORTEST_SECRET}
+    values |= passwords_in(tracking_uri())
+    long = {text for text in values if len(text) >= SHORTEST_SECRET}
+    return {text for text in long if not re.fullmatch("[a-z]{1,12}", text)}
 
 
 def _names_here() -> set[str]:
