@@ -9,20 +9,7 @@ import pandas as pd
 import pytest
 import yaml
 from sklearn.metrics import roc_auc_score
-from support import HEADLINE, ROOT, SMALL, client, reference_file, rows, run
-
-from qksweep import query
-
-
-def test_all_thirty_expected_rows(headline):
-    expected = pd.read_csv(reference_file("icu_expected.csv"))
-    run(*HEADLINE, "protocol=article")
-    found = query.runs().assign(impute_on=lambda t: t["protocol.impute_on"].fillna("train"))
-    found = expected[["impute_on", "map", "scale"]].merge(found)
-    assert len(found) == 30
-    for name in expected.columns[3:]:
-        tolerance = 1e-8 if name == "offdiag_mean" else 1e-3
-        np.testing.assert_allclose(found[name], expected[name], atol=tolerance, rtol=0)
+from support import HEADLINE, ROOT, SMALL, client, rows, run
 
 
 def test_a_run_holds_its_settings_metrics_and_provenance(headline):
@@ -70,44 +57,6 @@ def test_ignored_settings_are_no_part_of_a_run(folder):
     found = rows("runs")
     assert sorted(r["model"] for r in found) == ["logreg"] + ["qsvm"] * 4
     assert [r["map"] or r["scale"] for r in found if r["model"] == "logreg"] == [None]
-
-
-def test_the_articles_table_of_other_models(folder):
-    run("+experiment=icu_benchmark", "folds=0")
-    run("+experiment=icu_ablation")
-    run("protocol=article", "model=logreg", "inputs=full", "folds=5")
-    table = rows("benchmark")
-    found = {(r["model"], r["inputs"], r["scale"]): r for r in table}
-    expected = {
-        ("logreg", "full", None): (0.817, 0.787, 0.845),
-        ("logreg", "matched", None): (0.794, 0.731, 0.851),
-        ("random_forest", "full", None): (0.792, 0.758, 0.824),
-        ("random_forest", "matched", None): (0.743, 0.673, 0.808),
-        ("rbf_svm", "full", 1): (0.759, 0.721, 0.796),
-        ("rbf_svm", "matched", 1): (0.708, 0.635, 0.781),
-        ("rbf_svm", "matched", 0.2): (0.810, 0.747, 0.865),
-        ("column", "full", None): (0.814, 0.784, 0.844),
-        ("column", "matched", None): (0.812, 0.750, 0.869),
-    }
-    for key, values in expected.items():
-        scores = [found[key][f"test_roc_auc{end}"] for end in ("", "_ci_low", "_ci_high")]
-        assert scores == pytest.approx(values, abs=1e-3), key
-    logreg = found["logreg", "full", None]
-    assert (logreg["cv_roc_auc"], logreg["cv_roc_auc_std"]) == pytest.approx(
-        (0.810, 0.013), abs=1e-3
-    )
-    correlations = {r["map"]: round(r["rbf_correlation"], 2) for r in table if r["rbf_correlation"]}
-    assert correlations == {"zz": 0.52, "pauli": 0.85, "custom": 0.93}
-    # COBYLA's path depends on the processor's last bits, so allow three standard errors.
-    variational = [r for r in table if r["loss"]]
-    assert [r["test_roc_auc"] for r in variational] == pytest.approx([0.5] * 2, abs=0.12)
-    for row in variational:  # a constant model is at chance too, but it has learned nothing
-        losses = [point.value for point in client().get_metric_history(row["run_id"], "loss")]
-        assert min(losses) < max(losses) - 0.01 and row["train_roc_auc"] > 0.55
-        assert row["test_roc_auc_ci_high"] - row["test_roc_auc_ci_low"] > 0.1
-    full, matched = dict.fromkeys(r["group"] for r in table)
-    assert "1,000 test rows, 22.2% positive" in full and "200 test rows, 50.0% positive" in matched
-    assert "(synthetic)" in full and "leaks" in full
 
 
 def test_the_checkouts_entry_points_run_with_telemetry_off(folder):

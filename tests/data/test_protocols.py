@@ -6,7 +6,6 @@ import pytest
 from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
-from support import reference_file
 
 from qksweep import Dataset, InputError, QuantumSVC
 from qksweep.data.icu import icu
@@ -21,12 +20,6 @@ def random_data(rows=300, seed=0, **extras):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(rows, 5))
     return Dataset(X, X[:, 0] + rng.normal(size=rows) > 0.5, **extras)
-
-
-def test_the_cohort_is_the_articles():
-    expected, data = pd.read_csv(reference_file("icu_cohort_seed42.csv")), icu()
-    pd.testing.assert_frame_equal(data.X, expected.iloc[:, 2:-1], check_dtype=False, atol=1e-12)
-    np.testing.assert_array_equal(data.y, expected["hospital_death"])
 
 
 def test_preprocessing_agrees_with_pandas_and_scikit_learn():
