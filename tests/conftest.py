@@ -4,7 +4,7 @@ import shutil
 import socket
 
 import pytest
-from support import HEADLINE, run
+from support import HEADLINE, ROOT, run
 
 import qksweep  # noqa: F401  (turns MLflow's telemetry off before anything imports it)
 
@@ -51,3 +51,28 @@ def headline(headline_store, tmp_path, monkeypatch):
     """A working directory with its own copy of the headline sweep."""
     monkeypatch.chdir(copy := shutil.copytree(headline_store, tmp_path / "headline"))
     return copy
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
+    copy = tmp_path / "checkout"
+    for name in ("src", "conf"):
+        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "hatch_build.py", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, copy)
+    return copy
+
+
+@pytest.fixture
+def service(folder, monkeypatch):
+    import mock_ibm
+
+    server = mock_ibm.Service()
+    for name, value in server.environment.items():
+        monkeypatch.setenv(name, value)
+    mock_ibm.point_client_at(server.url, monkeypatch.setattr)
+    monkeypatch.setattr("urllib3.Retry.sleep", lambda *_: None)
+    yield server
+    server.shutdown(), server.server_close()

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import socket
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,6 +75,16 @@ def client():
     from mlflow import MlflowClient
 
     return MlflowClient(f"sqlite:///{Path('mlflow.db').resolve()}")
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    return subprocess.check_output(["git", "-C", folder, *identity, *arguments], text=True).strip()
+
+
+def commit_all(folder):
+    git(folder, "init", "-q"), git(folder, "add", "-A"), git(folder, "commit", "-qm", "Start")
+    return git(folder, "rev-parse", "HEAD")
 
 
 def reference_file(name):

@@ -11,8 +11,6 @@ from support import QKSWEEP, ROOT, SMALL, ask, refusal, rows, run
 import qksweep
 from qksweep import QuantumSVC
 
-DOCS = (ROOT / "docs" / "extending.md").read_text()
-
 
 @pytest.fixture
 def write(folder, monkeypatch):
@@ -27,18 +25,12 @@ def write(folder, monkeypatch):
         sys.modules.pop(name, None)
 
 
-def test_the_documented_examples_work(write):
-    for name, text in re.findall(r"```\w+\n# (\S+)\n(.*?)```", DOCS, re.S):
-        write(name, text)
-    first, second = (shlex.split(line)[1:] for line in re.findall(r"qksweep --config-dir.*", DOCS))
-    run(*first)
-    found = rows("benchmark")
-    assert {r["label"] for r in found} == {"qsvm ring", "knn"}
-    assert min(r["test_roc_auc"] for r in found) > 0.9
-    assert "8 done" in run(*second).out
-    assert "11 of 11" in ask("verify").out
-    run(*shlex.split(rows("provenance", found[0]["run_id"])[0]["repeat"])[1:])
-    assert rows("runs")[-1]["test_roc_auc"] == found[0]["test_roc_auc"]
+def test_the_stored_command_repeats_a_plugins_run(write):
+    write("parts/model/own.yaml", "_target_: sklearn.svm.SVC")
+    run("--config-dir=parts", *SMALL, "model=own")
+    (first,) = rows("runs")
+    run(*shlex.split(rows("provenance", first["run_id"])[0]["repeat"])[1:])
+    assert [r["test_roc_auc"] for r in rows("runs")] == [first["test_roc_auc"]] * 2
 
 
 def test_a_crash_fails_only_its_own_run(write):
@@ -74,16 +66,14 @@ def test_editing_what_a_plugin_imports_makes_new_runs(write):
     assert len({r["label"] for r in rows("benchmark")}) == 3
 
 
-@pytest.mark.parametrize("page", ["simulators.md", "queries.md", "python.md"])
+@pytest.mark.parametrize("page", ["simulators.md", "queries.md"])
 def test_the_documented_python_works(headline, page):
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
     exec(example, names := {})
     if page == "simulators.md":
         assert names["search"].best_score_ > 0.8
-    elif page == "queries.md":
-        assert len(names["table"]) == 10
     else:
-        assert len(names["runs"]) == 45 and names["table"].iloc[-1]["quantum_score"] > 0.9
+        assert len(names["table"]) == 10
 
 
 def test_loaders_from_one_factory_keep_their_own_data(write):

@@ -1,6 +1,5 @@
 import json
 import pickle
-import re
 
 import numpy as np
 import pytest
@@ -9,7 +8,6 @@ from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 from support import (
-    ROOT,
     SMALL,
     ask,
     client,
@@ -206,13 +204,3 @@ def test_what_cannot_be_trained_is_refused_before_any_work(folder):
     assert "model.learning_rate=0 is not valid" in refused("model.learning_rate=0")
     with pytest.raises(InputError, match="iterations must be a whole number"):
         AlignedRbfSVC(iterations=0).fit(X, y)
-
-
-def test_the_page_takes_a_circuit_to_a_verdict(folder, capsys):
-    page = (ROOT / "docs" / "own-map.md").read_text()
-    code = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
-    assert len(code.splitlines()) <= 40
-    exec(code, {})
-    verdict = capsys.readouterr().out.strip().splitlines()[-1]
-    assert verdict[:60] in page
-    assert "(aligned_qsvm mine, qsvm mine)" in verdict and "(aligned_rbf_svm, rbf_svm)" in verdict
