@@ -7,7 +7,7 @@ import venv
 from pathlib import Path
 
 import pytest
-from support import HEADLINE, commit_all, rows
+from support import HEADLINE, ROOT, commit_all, rows
 
 from qksweep.tracking import provenance
 

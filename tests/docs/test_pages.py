@@ -188,6 +188,12 @@ def test_a_page_fails_if_it_is_wrong_or_not_run(reader, page, complaint):
         reader.follow(page)
 
 
+def test_make_sweep_runs_the_readmes_commands():
+    recipe = text_of("Makefile").split("\nsweep:")[1].split("\n\n")[0]
+    first, second = re.findall(r"\$\(BIN\)/(.*)", recipe)
+    assert first in text_of("README.md") and second in text_of("README.md")
+
+
 def test_the_index_lists_each_page_once():
     kinds = ("Tutorial", "How to", "Reference", "Findings")
     listed = [page for kind in kinds for page in pages_under(kind)]
