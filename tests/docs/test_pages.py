@@ -22,6 +22,7 @@ import sys
 import time
 import tomllib
 import urllib.request
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -93,6 +94,8 @@ class Reader:
                 return ask(*arguments).out
             case ["python", "-c", code]:
                 return self.python(code)
+            case ["python", "-m", "zipfile", *arguments]:
+                zipfile.main(arguments)
             case ["mlflow", "ui", *options]:
                 open_mlflow_ui(options)
             case ["cd", folder]:
