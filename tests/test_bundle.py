@@ -185,7 +185,7 @@ def test_nothing_private_and_no_other_study_is_in_any_byte(made, unpacked):
     folders = (made.top, "données", f"{Path.home()}/.cache", f"{tempfile.gettempdir()}/qksweep")
     for private in ("labpc", "example.org", USER, TOKEN, OTHER, *map(str, folders)):
         assert private.encode() not in found, private
-    assert b"host withheld" in (unpacked / "report" / "report.html").read_bytes()
+    assert b"host withheld" in found
 
 
 def test_it_holds_the_files_that_the_study_used(unpacked):

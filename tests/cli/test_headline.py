@@ -16,7 +16,7 @@ def test_a_run_holds_its_settings_metrics_and_provenance(headline):
     study = client().get_experiment_by_name("default")
     runs = client().search_runs([study.experiment_id])
     assert len(runs) == 15
-    (found,) = [r for r in runs if r.info.run_name == "qsvm zz scale=1.0"]
+    (found,) = [r for r in runs if r.data.tags["name"] == "qsvm zz scale=1.0"]
     params, metrics, tags = found.data.params, found.data.metrics, found.data.tags
     assert (
         params.items()

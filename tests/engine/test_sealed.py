@@ -4,7 +4,6 @@ import contextlib
 import shlex
 import shutil
 import sqlite3
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +11,13 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
-from support import ROOT, SMALL, ask, client, refusal, rows, run
+from support import SMALL, ask, client, refusal, rows, run
 
 import qksweep
 from qksweep import query
 from qksweep.engine.engine import Engine
 from qksweep.tables.seen import is_blind
 from qksweep.tables.study import Study
-from qksweep.tracking import looks
 
 TABLE = ("data=table", "data.path=mine.csv", "data.target=y", "features=3")
 ACROSS = ("-m", *TABLE, "protocol.validation=holdout", "model=qsvm,rbf_svm", "scale=0.03,0.3,1")
@@ -138,6 +136,23 @@ def test_queries_on_a_sealed_study(sealed):
     assert Path("mlflow.db").read_bytes() == before
 
 
+def test_the_report_says_whether_the_test_rows_were_seen(sealed, monkeypatch):
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **__: path.touch())
+
+    def page():
+        return query.report().read_text()
+
+    before = page()
+    assert "No answer yet" in before and "Test rows were not scored." in before
+    assert "against_scale.pdf" in before and "qksweep unseal" in before and not scored()
+    run("unseal")
+    assert "Blind: " in (opened := page()) and "No test score was computed until" in opened
+    assert "2 configurations in this store were scored" in opened
+    run(*ONE, "sealed=true")
+    run("unseal")
+    assert "Not blind: " in (again := page()) and "The study was not blind" in again
+
+
 def test_a_sweep_cannot_break_the_seal_by_accident(sealed):
     assert "Add sealed=true" in refusal(run, *ACROSS)
     assert "sealed cannot be swept" in refusal(run, *ACROSS, "sealed=true,false")
@@ -224,12 +239,3 @@ def test_python_objects_and_several_data_sets(folder):
     assert any(note.startswith("Blind") for note in query.rank().attrs["notes"])
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
-def test_old_records_are_counted_alike_by_sql_and_by_mlflow(tmp_path, monkeypatch, version):
-    zipfile.ZipFile(ROOT / "tests" / "stores" / f"{version}.zip").extractall(tmp_path)
-    monkeypatch.chdir(folder := next(tmp_path.rglob("mlflow.db")).parent)
-    quick = sorted(look.configuration for look in looks.looks_in_store())
-    uri = f"sqlite:///{folder}/mlflow.db"
-    monkeypatch.setattr(looks, "_from_sqlite", lambda file: looks._from_server(uri))
-    assert quick
-    assert quick == sorted(look.configuration for look in looks.looks_in_store())

@@ -12,7 +12,7 @@ from support import ROOT, SMALL, ask, client, refusal, rows, run, smoke
 
 from qksweep import query
 from qksweep.data.public import breast_cancer
-from qksweep.tracking import encoding, experiments, store
+from qksweep.tracking import encoding, experiments, looks, store
 from qksweep.tracking.location import without_password
 
 STORES = sorted((ROOT / "tests" / "stores").glob("v*.zip"))
@@ -26,6 +26,10 @@ def unpack(archive):
     subprocess.run(upgrade, check=True)
 
 
+def scored_configurations():
+    return sorted(look.configuration for look in looks.looks_in_store())
+
+
 @pytest.mark.parametrize("archive", STORES, ids=lambda path: path.stem)
 def test_stores_of_released_versions_open_whole(tmp_path, monkeypatch, archive):
     monkeypatch.chdir(tmp_path)
@@ -34,6 +38,10 @@ def test_stores_of_released_versions_open_whole(tmp_path, monkeypatch, archive):
     assert chosen.loc["qsvm", "test_roc_auc"] == pytest.approx(0.7982)
     assert chosen.loc["qsvm", "rbf_correlation"] == pytest.approx(0.93, abs=0.01)
     assert "inconclusive" in ask("compare").out
+    by_sql = scored_configurations()
+    with monkeypatch.context() as patch:
+        patch.setattr(looks, "_from_sqlite", lambda file: looks._from_server(f"sqlite:///{file}"))
+        assert by_sql == scored_configurations() != []
     assert query.report().with_name("losses.png").exists()
     table = query.verify()
     repeated = run("-m", "model=qsvm,rbf_svm", "map=custom", "scale=0.1,1").out

@@ -11,6 +11,7 @@ from qksweep.tasks import METRICS
 from qksweep.tracking.record import Record
 
 MIXED = "mixed"
+SEALED = "The test rows have not been scored, so this page shows validation scores only."
 _HEADLINES = {
     "better": "Yes: the quantum side does better than the tuned classical models.",
     "worse": "No: the classical side does better.",

@@ -19,6 +19,7 @@ from qksweep.report.traces import Passage, Traces
 from qksweep.tables.frames import data_title, origin, title
 from qksweep.tables.render import rows_of
 from qksweep.tables.runs import ablation, benchmark, tuning_table
+from qksweep.tables.seen import about_test_rows
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import labels_of, tunings_of
 from qksweep.tables.variance import scaling, scaling_table, seeds, seeds_table
@@ -64,6 +65,7 @@ class Contents:
             Subject(self.study, tunings_of(records, metric, self.study.tuned), margin)
             for records in self.study.contexts()
         ]
+        self.seen = about_test_rows(self.study)
         self.answers: list[Answer] = []
         self.findings: list[Passage] = []
         self.notes: dict[str, Passage] = {}
@@ -72,6 +74,9 @@ class Contents:
         self.statistics: list[str] = []  # for the methods paragraph
 
     def add_all(self, family: Families) -> None:
+        if self.study.sealed:
+            self._add_sealed()
+            return
         with suppress(TooFewSets):
             self._add_ranking(family)
         count = len({run.meaning.data_hash for run in self.study.finished})
@@ -81,6 +86,12 @@ class Contents:
         self._add_verdicts()
         self._add_scores()
         self._add_figures()
+
+    def _add_sealed(self) -> None:
+        self.answers.append(Answer("", None, Passage(answer.SEALED, 0), None))
+        self._add_tunings("Every setting tried", ablation)
+        if len({run.meaning.data_hash for run in self.study.finished}) <= MOST_IN_FULL:
+            self._add_figures()
 
     def _add_ranking(self, family: Families) -> None:
         suite = suite_of(self.study, self.metric, self.margin, family)
@@ -131,9 +142,13 @@ class Contents:
         if across["n_seeds"].max() > 1 or "n_folds" in across:
             self._add("Mean scores over the splits", seeds, across)
             self._add("The scale against the features", scaling, scaling_table(study, metric))
-        for heading, query in {"Test scores": benchmark, "Every setting tried": ablation}.items():
-            table = tuning_table(study, metric, (), (), query is ablation, with_geometry=False)
-            self._add(heading, query, table)
+        self._add_tunings("Test scores", benchmark)
+        self._add_tunings("Every setting tried", ablation)
+
+    def _add_tunings(self, heading: str, query: Callable) -> None:
+        every_scale = query is ablation
+        table = tuning_table(self.study, self.metric, (), (), every_scale, with_geometry=False)
+        self._add(heading, query, table)
 
     def _add_figures(self) -> None:
         for subject, case in zip(self.subjects, self._cases(), strict=True):

@@ -6,6 +6,8 @@ from qksweep.content import grouped, natural
 from qksweep.report import glossary
 from qksweep.spec.text import counted, param_text
 from qksweep.tables.frames import distinct, versions_of
+from qksweep.tables.seen import is_blind
+from qksweep.tables.study import Study
 from qksweep.tables.tuning import Tuning, labels_of, tuned_values
 from qksweep.tasks import METRICS
 from qksweep.tracking.record import COMMIT, Record
@@ -43,7 +45,7 @@ RANKED = (
 )
 
 
-def methods(tunings: list[Tuning], statistics: Iterable[str]) -> str:
+def methods(study: Study, tunings: list[Tuning], statistics: Iterable[str]) -> str:
     """`statistics` are the sentences about the comparisons that the report has made."""
     runs = list(dict.fromkeys(run for tuning in tunings for run in tuning.runs))
     protocols = grouped(runs, lambda run: run.context(tunings[0].tuned)[1])
@@ -52,7 +54,7 @@ def methods(tunings: list[Tuning], statistics: Iterable[str]) -> str:
     for name, own in zip(names.values(), protocols.values(), strict=True):
         lead = f"With {name.strip()}, rows" if len(protocols) > 1 else "Rows"
         sentences += [_rows(own, lead), *_inputs(own)]
-    sentences += [*_backends(runs), *_tuning(tunings), *_options(tunings)]
+    sentences += [*_backends(runs), *_tuning(tunings), *_options(tunings), _seal(study)]
     return " ".join([*sentences, *dict.fromkeys(statistics), _software(runs)])
 
 
@@ -200,6 +202,14 @@ def _options(tunings: list[Tuning]) -> Iterator[str]:
     if by_models:
         parts = (f"{', '.join(own)} for {models}" for models, own in by_models.items())
         yield f"Other settings were {'; '.join(parts)}."
+
+
+def _seal(study: Study) -> str:
+    if study.sealed:
+        return "Test rows were not scored."
+    if is_blind(study):
+        return "No test score was computed until all settings had been chosen."
+    return "The study was not blind, as test scores could be seen before its design was final."
 
 
 def _name(tuning: Tuning) -> str:

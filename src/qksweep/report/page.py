@@ -30,7 +30,8 @@ def report(
     from qksweep.report.traces import Traces
 
     loaded = Study.load(study, filters, tuned)
-    name, runs = loaded.contexts()[0][0].params["study"], loaded.finished
+    loaded.contexts()  # refuses a study in which nothing has finished
+    name, runs = loaded.name, loaded.finished
     options = {"metric": metric, "margin": margin, "tuned": tuned, "family": family}
     traces = Traces(loaded, name, options)
     folder = Folder(Path(out) if out else default_folder(name, traces.asked))
@@ -53,6 +54,6 @@ def report(
         words=glossary.scores({tuning.metric for tuning in tunings}) | glossary.WORDS,
         everything=traces.of(traces.command("runs"), (run.run_id for run in runs)),
         commands=list(dict.fromkeys(run.tags["command"] for run in runs)),
-        methods=methods.methods(tunings, contents.statistics),
+        methods=methods.methods(loaded, tunings, contents.statistics),
     )
     return folder.finish(html)

@@ -114,7 +114,7 @@ def _conclusion(contest: Contest, row: Row) -> str:
     features = ",".join(map(str, distinct(contest.board.runs, "features"))) or "all"
     metric = contest.overall.metric
     detectable = metric.text(row["detectable"])
-    one_of_many = contest.study.several or row["case"] != row["data_name"]
+    one_of_many = contest.study.several or contest.contests > 1
     heading = f"Verdict on {row['case']}" if one_of_many else "Verdict"
     sentences = [
         f"{heading}: {row['verdict']}. {contest.verdict[1]}",

@@ -12,6 +12,8 @@ SMALLEST_SHARE = 1e-6  # of an eigenvalue. Below it lies the rounding of a store
 
 
 def feasibility(subject: Subject) -> Drawn | None:
+    if subject.study.sealed:
+        return None
     kernels = answers_of(subject.study, subject.tunings, subject.margin)
     if not any(len(rows) > 2 for rows in kernels):
         return None
