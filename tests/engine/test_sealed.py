@@ -237,5 +237,3 @@ def test_python_objects_and_several_data_sets(folder):
     call = str(refused.value).partition("To open it: ")[2]
     assert len(eval(call, {"qksweep": qksweep, "data": data})) == len(scored()) == 4
     assert any(note.startswith("Blind") for note in query.rank().attrs["notes"])
-
-

@@ -59,7 +59,8 @@ def plan_opening(
 
 
 def _unsealed(store: Store, stored: Record, terms: Terms, sweep: Sweep) -> Run:
-    config = stored_config(store, stored) | {"sealed": False}
+    config = stored_config(store, stored)
+    config["sealed"] = False
     if "backend.budget" in stored.params:
         budget = stored.params["backend.budget"] if terms.budget is None else terms.budget
         config["backend"]["budget"] = budget
