@@ -3,7 +3,6 @@
 python benchmarks/sweeps.py [headline] [study] [large]
 """
 
-import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 from common import HEADLINE, QUERY, RUN, show, timed
 
 JOBLIB = "hydra/launcher=joblib"
+ROUNDS = 5
 
 
 def headline(folder):
@@ -23,18 +23,22 @@ def headline(folder):
     arrays = {k: p.X for k, p in parts.items()} | {f"{k}_y": p.y for k, p in parts.items()}
     np.savez(folder / "icu.npz", **arrays)
     script = Path(__file__).resolve().with_name("article_method.py")
-    peer = show("The article's method", sys.executable, script, folder / "icu.npz")
-
     caches = dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME"), str(folder / "cache"))
     show("First run ever", RUN, *HEADLINE, env=caches)
     timed(RUN, *HEADLINE)
-    ours = statistics.median(timed(RUN, *HEADLINE)[0] for _ in range(5))
-    print(f"Headline sweep, new store (median of 5): {ours:.1f} s, {peer / ours:.1f}x")
+
     command = (RUN, *HEADLINE, "seed=range(20)")
-    rounds = [[timed(*command, *launcher) for launcher in ([], [JOBLIB])] for _ in range(3)]
-    for name, (seconds, memory) in zip(("serial", "joblib"), np.median(rounds, 0), strict=True):
-        ratio = 20 * peer / seconds
-        print(f"300 runs, {name} (median of 3): {seconds:.1f} s, {memory:.0f} MiB, {ratio:.1f}x")
+    jobs = {  # each with the number of headline sweeps that it amounts to
+        "The article's method": (1, (sys.executable, script, folder / "icu.npz")),
+        "The headline sweep": (1, (RUN, *HEADLINE)),
+        "300 runs": (20, command),
+        "300 runs with joblib": (20, (*command, JOBLIB)),
+    }
+    rounds = [[timed(*words) for _, words in jobs.values()] for _ in range(ROUNDS)]
+    medians = np.median(rounds, axis=0)
+    for (name, (sweeps, _)), (seconds, memory) in zip(jobs.items(), medians, strict=True):
+        ratio = sweeps * medians[0][0] / seconds
+        print(f"{name} (median of {ROUNDS}): {seconds:.1f} s, {memory:.0f} MiB, {ratio:.1f}x")
     timed(*command, folder=folder)
     show("The same again", *command, folder=folder)
 

@@ -6,6 +6,7 @@ Storing a small run takes MLflow longer than computing it, and all of that holds
 import gc
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 from collections import deque
@@ -14,11 +15,13 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import NamedTuple
 
-from qksweep.tracking.location import tracking_uri
+from sqlalchemy import Engine, event
+
+from qksweep.tracking.location import database_file, tracking_uri
 from qksweep.tracking.record import Record
 from qksweep.tracking.store import Store
 
-BACKLOG = 2  # one being written and one waiting. Beyond that, this process writes too
+BACKLOG = 2  # one being written and one waiting
 
 
 class _Order(NamedTuple):
@@ -54,6 +57,8 @@ class Writer:
     def write(self, record: Record, replace: bool, then: Callable[[Record], None]) -> None:
         while not self._line.closed and self._line.poll():
             self._receive()
+        if len(self._sent) >= BACKLOG and database_file():
+            self._receive()  # SQLite takes one writer at a time, and puts a second to sleep
         if not self._ready or len(self._sent) >= BACKLOG:
             then(self._store.write(record, replace))
             return
@@ -100,11 +105,19 @@ def _serve(line: Connection) -> None:
     """Until the other end closes. An interrupt is for the sweep, which then closes it."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+    if database_file():
+        event.listen(Engine, "connect", _reuse_the_journal)
     store, run_id = Store(writing=True), ""
     while True:
         with suppress(OSError):  # the sweep has gone, but may have left one more record
             line.send(run_id)  # and no more, or both ends could wait for room to send
         run_id = store.write(*line.recv()).run_id
+
+
+def _reuse_the_journal(connection: sqlite3.Connection, _: object) -> None:
+    """As safe as making the file anew for each commit. The sweep's last write removes it."""
+    if connection.execute("PRAGMA journal_mode").fetchone() == ("delete",):  # a user may want WAL
+        connection.execute("PRAGMA journal_mode = PERSIST")
 
 
 if __name__ == "__main__":
