@@ -83,16 +83,13 @@ def _write_bundle(arguments: dict[str, Any]) -> None:
     print(f"Wrote {file}. The README.md in it says how to check the study.")
 
 
-@command
-def main() -> None:
-    options = vars(_parser().parse_intermixed_args())
-    name, words, format = options.pop("query"), options.pop("words"), options.pop("format")
-    function = getattr(query, name)
-    accepted = inspect.signature(function).parameters
-    arguments: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
+def _arguments(name: str, words: list[str], options: dict[str, Any]) -> dict[str, Any]:
+    """For the query's function, whose signature says what it takes."""
+    accepted = inspect.signature(getattr(query, name)).parameters
+    arguments = {key: value for key, value in options.items() if value is not None}
     if stray := arguments.keys() - accepted.keys():
         raise InputError(f"{name} takes no --{stray.pop().replace('_', '-')}.")
-    places = [name for name in ("run", "file") if name in accepted]
+    places = [place for place in ("run", "file") if place in accepted]
     takes_settings = any(each.kind == each.VAR_KEYWORD for each in accepted.values())
     for word in words:
         key, is_setting, value = word.partition("=")
@@ -108,11 +105,18 @@ def main() -> None:
     if any(accepted[place].default is inspect.Parameter.empty for place in places):
         also = ", and a file" if "file" in places else ""
         raise InputError(f"{name} needs a run id or its start{also}. The runs query lists the ids.")
+    return arguments
 
+
+@command
+def main() -> None:
+    options = vars(_parser().parse_intermixed_args())
+    name, words, format = options.pop("query"), options.pop("words"), options.pop("format")
+    arguments = _arguments(name, words, options)
     if name == "bundle":
         _write_bundle(arguments)
         return
-    result = function(**arguments)
+    result = getattr(query, name)(**arguments)
     if name == "report":
         print(f"Wrote {result}, with its figures beside it.")
         return

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from hydra.core.config_loader import ConfigLoader
@@ -15,6 +16,19 @@ from qksweep.spec.text import key_of
 MAX_POINTS = 100_000
 
 
+@dataclass
+class _Grid:
+    axes: list[Override]
+    models: set[str]  # those that it names itself, as overrides
+    closed: bool
+
+    def runs(self, point: Sequence[str], named: set[str]) -> bool:
+        """`named` holds the models of all grids."""
+        if not self.models or not self.models.isdisjoint(point):
+            return True
+        return not self.closed and named.isdisjoint(point)
+
+
 def expand(
     loader: ConfigLoader, sweeper: Mapping[str, Any], arguments: Sequence[str]
 ) -> list[list[str]]:
@@ -24,32 +38,33 @@ def expand(
     and a grid that is `closed` runs no other model.
     """
     parser = OverridesParser.create(config_loader=loader)
-    typed = {item.get_key_element(): item for item in parser.parse_overrides(list(arguments))}
-    overridden = set(map(_setting, typed))
-    grids, models = [], []
-    for grid in sweeper.get("grids") or [{}]:
-        values = {**(sweeper.get("params") or {}), **grid}
-        closed = values.pop("closed", False)
-        lines = [f"{key}={value}" for key, value in values.items()]
-        own = {item.get_key_element(): item for item in parser.parse_overrides(lines)}
-        models.append((set(_values(own["model"])) if "model" in own else None, closed))
-        kept = {k: item for k, item in own.items() if k in typed or _setting(k) not in overridden}
-        grids.append(list((kept | typed).values()))
 
-    sizes = [math.prod(map(_size, axes)) for axes in grids]
+    def parsed(lines: Sequence[str]) -> dict[str, Override]:
+        return {item.get_key_element(): item for item in parser.parse_overrides(list(lines))}
+
+    typed = parsed(arguments)
+    overridden = set(map(_setting, typed))
+    grids = []
+    for written in sweeper.get("grids") or [{}]:
+        values = {**(sweeper.get("params") or {}), **written}
+        closed = values.pop("closed", False)
+        own = parsed([f"{key}={value}" for key, value in values.items()])
+        models = set(_values(own["model"])) if "model" in own else set()
+        kept = {k: item for k, item in own.items() if k in typed or _setting(k) not in overridden}
+        grids.append(_Grid(list((kept | typed).values()), models, closed))
+
+    sizes = [math.prod(map(_size, grid.axes)) for grid in grids]
     if not all(sizes) or sum(sizes) > MAX_POINTS:
         raise InputError(
             f"The sweep has {sum(sizes):,} combinations. It must have 1 to {MAX_POINTS:,}."
         )
-    named = set().union(*(own for own, _ in models if own))
-    points = []
-    for axes, (own_models, closed) in zip(grids, models, strict=True):
-        elsewhere = named - (own_models or named)
-        for point in itertools.product(*map(_values, axes)):
-            foreign = closed and own_models and own_models.isdisjoint(point)
-            if elsewhere.isdisjoint(point) and not foreign:
-                points.append(list(point))
-    return points
+    named = {model for grid in grids for model in grid.models}
+    return [
+        list(point)
+        for grid in grids
+        for point in itertools.product(*map(_values, grid.axes))
+        if grid.runs(point, named)
+    ]
 
 
 def _setting(key: str) -> str:

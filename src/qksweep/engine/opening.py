@@ -1,6 +1,5 @@
 """Check sealed runs before any of them is opened, and price what that takes on hardware."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,7 +8,7 @@ from typing import Any
 from qksweep.backends.base import Sweep
 from qksweep.engine.again import run_again, stored_config
 from qksweep.engine.outcome import Failure, Listener
-from qksweep.engine.plan import Job, attempt
+from qksweep.engine.plan import Costs, Job, attempt
 from qksweep.engine.run import Run
 from qksweep.errors import InputError
 from qksweep.tracking.record import Record
@@ -35,7 +34,7 @@ def plan_opening(
     store: Store, sealed: Sequence[Record], terms: Terms, sweep: Sweep, listener: Listener
 ) -> list[Job]:
     jobs: list[Job] = []
-    costs: dict[Any, list] = defaultdict(list)
+    costs = Costs()
     by_data = sorted(sealed, key=lambda stored: stored.meaning.data_hash)  # one is kept in memory
     several = len({stored.meaning.data_hash for stored in sealed}) > 1
     for stored in listener.watch(by_data, "Checking"):
@@ -43,18 +42,14 @@ def plan_opening(
         edit, crash = attempt(partial(_edit_since, run, stored))
         if not (failure := edit or crash):
             _require_budget(run, terms)
-            checked, failure = attempt(run.check)
-        if not failure and checked[1]:
-            costs[type(checked[0])].append(checked[1])
+            failure = costs.check(run)
         title = f"{stored.meaning.data_name}: {stored.name}" if several else stored.name
         job = Job(run.spec, len(jobs) + 1, failure, False, title, "", replaces=True, opens=stored)
         jobs.append(job)
-    for kind, of_runs in costs.items():
-        try:
-            for note in kind.approve(of_runs, terms.dry_run):
-                listener.note(note)
-        except InputError as error:
-            raise InputError(f"{error} An opening takes its budget from --budget.") from None
+    try:
+        costs.approve(terms.dry_run, listener)
+    except InputError as error:
+        raise InputError(f"{error} An opening takes its budget from --budget.") from None
     return jobs
 
 

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
-from qksweep.backends.base import Sweep
+from qksweep.backends.base import Backend, Sweep
 from qksweep.content import grouped, natural, some
 from qksweep.engine.narrow import narrowed
 from qksweep.engine.outcome import Failure, Listener, Outcome
@@ -15,6 +15,8 @@ from qksweep.errors import InputError, InputErrors, StoreError
 from qksweep.spec.run import RunSpec
 from qksweep.spec.text import unseal_command
 from qksweep.tracking.record import FAMILY, Record
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,7 @@ def make_plan(
 
     for note in planner.notes():
         listener.note(note)
-    for backend, of_runs in planner.costs.items():
-        for note in backend.approve(of_runs, any(spec.settings.dry_run for spec in specs)):
-            listener.note(note)
+    planner.costs.approve(any(spec.settings.dry_run for spec in specs), listener)
     return planner.plan
 
 
@@ -121,7 +121,7 @@ class _Planner:
 
     def __init__(self, studies: dict[str, "_Earlier"], named: bool) -> None:
         self.studies, self.named, self.plan = studies, named, Plan()
-        self.costs: dict[Any, list] = defaultdict(list)
+        self.costs = Costs()
         self._points = 0
         self._seen: dict[tuple, Record] = {}
         self._changes: Counter[str] = Counter()
@@ -129,15 +129,15 @@ class _Planner:
 
     def add(self, runs: list[Run], listener: Listener) -> None:
         models = {run.parts["model"].name for run in runs}
-        runs = [each for run in runs for each in attempt(run.on_each_fold)[0] or [run]]
-        notes = attempt(partial(narrowed, runs))[0] or dict.fromkeys(runs, "")
+        runs = [each for run in runs for each in _unless_it_crashes(run.on_each_fold, [run])]
+        notes = _unless_it_crashes(partial(narrowed, runs), dict.fromkeys(runs, ""))
         for run in listener.watch(_in_sharing_order(notes), "Checking"):
-            if not attempt(partial(_is_stood_in_for, run, models))[0]:
+            if not _unless_it_crashes(partial(_is_stood_in_for, run, models), False):
                 self._add(run, notes[run])
 
     def _add(self, run: Run, note: str) -> None:
         spec, earlier = run.spec, self.studies[run.settings.study]
-        failure = attempt(lambda: run.meaning)[1]
+        _, failure = attempt(lambda: run.meaning)
         blank = Record(spec.name, spec.params, run.meaning_so_far())
         name = blank.meaning.data_name if blank.meaning.data_hash else _as_asked_for(spec)
         if note:
@@ -152,27 +152,28 @@ class _Planner:
         self._points += 1
         self._seen[key] = blank
         self.plan.runs.append(blank)
+
         twin = earlier.by_identity.get(blank.meaning.identity)
         breaks_seal = bool(twin and twin.record.sealed and not run.settings.sealed)
         replaces = run.settings.rerun or breaks_seal
         if twin and not replaces:
-            self.plan.finished.append(twin)
-            if (kept := twin.record.meaning.data_name) != name:  # data counts by its content
-                renamed = f"Its finished runs keep the name {kept}, unless rerun=true."
-                self._about_data[renamed].add(name)
-            if run.data.family not in ("", twin.record.tags.get(FAMILY)):
-                self.plan.families[twin.record.run_id] = run.data.family
+            self._skip(run, name, twin)
             return
-        if not failure:
-            checked, failure = attempt(run.check)
-        if not failure and checked[1]:
-            self.costs[type(checked[0])].append(checked[1])
+        failure = failure or self.costs.check(run)
         if not (failure or twin):
             self._changes[earlier.what_changed(blank)] += 1
         title = f"{name}: {spec.name}" if self.named else spec.name
         quick = not failure and run.is_quick
         number = len(self.plan.todo) + 1
         self.plan.todo.append(Job(spec, number, failure, quick, title, note, replaces))
+
+    def _skip(self, run: Run, data_name: str, twin: Outcome) -> None:
+        self.plan.finished.append(twin)
+        if (kept := twin.record.meaning.data_name) != data_name:  # data counts by its content
+            renamed = f"Its finished runs keep the name {kept}, unless rerun=true."
+            self._about_data[renamed].add(data_name)
+        if run.data.family not in ("", twin.record.tags.get(FAMILY)):
+            self.plan.families[twin.record.run_id] = run.data.family
 
     def notes(self) -> Iterator[str]:
         plan = self.plan
@@ -214,7 +215,7 @@ def _is_stood_in_for(run: Run, models: Collection[str]) -> bool:
     return run.parts["model"].declaration.counterpart in models and not run.serves_its_task()
 
 
-def attempt(step: Callable[[], Any]) -> tuple[Any, Failure | None]:
+def attempt(step: Callable[[], T]) -> tuple[T | None, Failure | None]:
     """Bad input stops the sweep. A crash in a user's code fails only its own run."""
     try:
         return step(), None
@@ -222,6 +223,31 @@ def attempt(step: Callable[[], Any]) -> tuple[Any, Failure | None]:
         raise
     except Exception as error:
         return None, Failure.of(error)
+
+
+def _unless_it_crashes(step: Callable[[], T], otherwise: T) -> T:
+    """For a step whose crash will come again when the run is checked, and be stored then."""
+    return attempt(step)[0] or otherwise
+
+
+class Costs:
+    """What runs will spend. Each kind of backend approves its own, all at once."""
+
+    def __init__(self) -> None:
+        self._by_backend: dict[type[Backend], list] = defaultdict(list)
+
+    def check(self, run: Run) -> Failure | None:
+        """Refuse the run if it is bad input, and otherwise note its cost."""
+        checked, failure = attempt(run.check)
+        backend, cost = checked or (None, None)
+        if backend and cost:
+            self._by_backend[type(backend)].append(cost)
+        return failure
+
+    def approve(self, dry_run: bool, listener: Listener) -> None:
+        for backend, costs in self._by_backend.items():
+            for note in backend.approve(costs, dry_run):
+                listener.note(note)
 
 
 def _in_sharing_order(runs: Iterable[Run]) -> list[Run]:

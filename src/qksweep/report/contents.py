@@ -17,6 +17,7 @@ from qksweep.report.folder import Folder, Picture
 from qksweep.report.tables import Table, table_of
 from qksweep.report.traces import Passage, Traces
 from qksweep.tables.frames import data_title, origin, title
+from qksweep.tables.notes import FILL
 from qksweep.tables.render import rows_of
 from qksweep.tables.runs import ablation, benchmark, tuning_table
 from qksweep.tables.seen import about_test_rows
@@ -29,7 +30,6 @@ from qksweep.verdict.families import Families
 from qksweep.verdict.feasibility import feasibility, feasibility_table
 from qksweep.verdict.rank import TooFewSets, rank, rank_table, suite_of
 from qksweep.verdict.rank_words import extent
-from qksweep.verdict.wording import FILL
 
 MOST_IN_FULL = 4  # data sets. Each has about eight figures of its own
 

@@ -65,29 +65,34 @@ def distinct(records: Iterable[Record], key: str) -> list:
 
 def title(records: Sequence[Record], by: Sequence[str] = ()) -> str:
     """The data, the test rows, the seeds and the code that a group of runs shares."""
-    first, source = records[0], origin(records)
-    data = data_title(source)
-    protocol = f"protocol {first.params['protocol']}"
-    if first.params["protocol"] != "paper" and first.params.get("protocol.reduce") == "pca":
-        protocol += " with PCA"
-    if first.params.get("protocol.impute_on") == "all":
-        protocol += " (leaks: imputes from all rows)"
-    rows = {task_named(r.meaning.task).test_rows(r.metrics) for r in records if not r.sealed}
-    sizes = rows if len(rows) == 1 else ()
+    source = origin(records)
+    facts = [data_title(source), _protocol_title(records[0])]
+    tested = {task_named(r.meaning.task).test_rows(r.metrics) for r in records if not r.sealed}
+    if len(tested) == 1:
+        facts += tested
     seed = distinct(records, "seed")
-    keys = ["seed", *(k for k in SEEDS if distinct(records, k) not in (seed, [])), *by]
-    settings = [
-        f"{key} {_listed(distinct(records, key))}" for key in keys if distinct(records, key)
-    ]
-    commits, code = (
-        ",".join(each[:8] for each in source[key].split(",")) for key in (COMMIT, "code_hash")
-    )
+    own_seeds = [key for key in SEEDS if distinct(records, key) != seed]
+    for key in ("seed", *own_seeds, *by):
+        if values := distinct(records, key):
+            facts.append(f"{key} {_listed(values)}")
     state = {True: "dirty", False: "clean", None: "state unknown"}[source["git_dirty"]]
     return (
-        f"{', '.join([data, protocol, *sizes, *settings])}\n"
-        f"commit {commits} ({state}), "
-        f"code {code}, data {source['data_hash'][:8]}"
+        f"{', '.join(facts)}\ncommit {_short(source[COMMIT])} ({state}), "
+        f"code {_short(source['code_hash'])}, data {source['data_hash'][:8]}"
     )
+
+
+def _protocol_title(run: Record) -> str:
+    text = f"protocol {run.params['protocol']}"
+    if run.params["protocol"] != "paper" and run.params.get("protocol.reduce") == "pca":
+        text += " with PCA"
+    if run.params.get("protocol.impute_on") == "all":
+        text += " (leaks: imputes from all rows)"
+    return text
+
+
+def _short(hashes: str) -> str:
+    return ",".join(each[:8] for each in hashes.split(","))
 
 
 def data_title(row: Row) -> str:

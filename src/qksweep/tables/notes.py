@@ -1,7 +1,9 @@
 """What must be read with a table: gaps, doubtful choices and warnings from its runs."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import combinations
 
 from qksweep.content import LISTED, grouped, some
 from qksweep.spec.text import counted
@@ -11,6 +13,7 @@ from qksweep.tables.study import Study, several_data_sets
 from qksweep.tables.tuning import CODE, SEEDS, Tuning
 from qksweep.tracking.record import COMMIT, PLANNED, WARNING, Record
 
+FILL = "To fill the gap: "  # a command follows
 MOST_INPUTS = 24
 OF_A_KIND = 4
 _MAP_KEYS = ("map", "side", "circuit", CODE)
@@ -125,21 +128,28 @@ def about_tunings(tunings: list[Tuning], several: bool) -> list[str]:
 
 
 def _about_choices(tunings: list[Tuning]) -> Iterator[str]:
-    if gaps := list(_missing(tunings)):
+    if gaps := [*_missing_scales(tunings), *_missing_seeds(tunings)]:
         yield f"Missing: {some(gaps)}."
-    edges = [
-        f"{label} ({', '.join(sorted({str(c.chosen.params['scale']) for c in edgy}))}"
-        + (f", in {len(edgy)} of {len(all_)} splits)" if len(all_) > 1 else ")")
-        for label, all_ in grouped(tunings, lambda tuning: tuning.label).items()
-        if (edgy := [tuning for tuning in all_ if tuning.at_edge and not tuning.levels_off])
-    ]
-    if edges:
+    if edges := list(_edges(tunings)):
         yield f"Chosen at the edge of the grid, so a wider one may do better: {some(edges)}."
     flagged = (tuning for tuning in tunings if _doubtful(tuning.chosen))
-    for text, members in grouped(flagged, lambda c: c.chosen.tags[f"{WARNING}kernel"]).items():
+    by_warning = grouped(flagged, lambda tuning: tuning.chosen.tags[f"{WARNING}kernel"])
+    for text, members in by_warning.items():
         yield f"{some(tuning.label for tuning in members)}: {text}"
     if twins := list(_same_kernels(tunings)):
         yield f"These give the same kernel, so they are one model: {some(twins)}."
+
+
+def _edges(tunings: list[Tuning]) -> Iterator[str]:
+    """Such as "qsvm zz (0.05, in 2 of 5 splits)"."""
+    for label, splits in grouped(tunings, lambda tuning: tuning.label).items():
+        at_edge = [tuning for tuning in splits if tuning.at_edge and not tuning.levels_off]
+        if not at_edge:
+            continue
+        facts = sorted({str(tuning.chosen.params["scale"]) for tuning in at_edge})
+        if len(splits) > 1:
+            facts.append(f"in {len(at_edge)} of {len(splits)} splits")
+        yield f"{label} ({', '.join(facts)})"
 
 
 def _warnings_of(run: Record) -> dict[str, str]:
@@ -155,20 +165,23 @@ def _doubtful(run: Record) -> bool:
     return flag == "concentrated" or (flag == "constant" and not chose_c)
 
 
-def _missing(tunings: list[Tuning]) -> Iterator[str]:
-    """Seeds that a model lacks, and for runs that have no stored plan, scales too.
-
-    Another model's grid of scales counts if it is a superset.
-    """
+def _missing_scales(tunings: list[Tuning]) -> Iterator[str]:
+    """For runs that have no stored plan. Another model's grid counts if it is a superset."""
     grids = {(tuning.chosen.params["model"], frozenset(tuning.scales)) for tuning in tunings}
-    for tuning in (
-        tuning for tuning in tunings if tuning.scales and "sweep" not in tuning.chosen.tags
-    ):
-        model, own = tuning.chosen.params["model"], set(tuning.scales)
-        wider = (g for m, g in grids if len(g) > 1 and (g > own or (m == model and len(own) > 1)))
-        if lacking := sorted(set().union(*wider) - own):
-            scales = ",".join(map(str, lacking))
+    for tuning in tunings:
+        if not tuning.scales or "sweep" in tuning.chosen.tags:
+            continue
+        own, lacking = set(tuning.scales), set[float]()
+        for model, grid in grids:
+            tuned_alike = model == tuning.chosen.params["model"] and len(own) > 1
+            if len(grid) > 1 and (grid > own or tuned_alike):
+                lacking |= grid - own
+        if lacking:
+            scales = ",".join(map(str, sorted(lacking)))
             yield f"{tuning.label} scale={scales} seed={tuning.chosen.params['seed']}"
+
+
+def _missing_seeds(tunings: list[Tuning]) -> Iterator[str]:
     splits = {tuning.seeds[0] for tuning in tunings}
     for label, members in grouped(tunings, lambda tuning: tuning.label).items():
         if absent := splits - {tuning.seeds[0] for tuning in members}:
@@ -176,23 +189,27 @@ def _missing(tunings: list[Tuning]) -> Iterator[str]:
 
 
 def _same_kernels(tunings: list[Tuning]) -> Iterator[str]:
-    """Two maps are one if four statistics of their kernels agree at every scale that they share."""
-
-    def signature(run: Record) -> list[float]:
-        names = ("offdiag_mean", "offdiag_std", "offdiag_median", "alignment")
-        return [run.metrics[name] for name in names]
-
-    def setting(tuning: Tuning) -> tuple:
+    def apart_from_the_map(tuning: Tuning) -> tuple:
         others = (item for item in tuning.model if not item[0].startswith(_MAP_KEYS))
         return tuning.chosen.rows, *others
 
-    kernels = (c for c in tunings if "map" in c.chosen.params and "alignment" in c.chosen.metrics)
-    for peers in grouped(kernels, setting).values():
-        curves = [(c.label, {r.params["scale"]: signature(r) for r in c.runs}) for c in peers]
-        for i, (label, curve) in enumerate(curves):
-            for other, theirs in curves[:i]:
-                pairs = [
-                    p for s in curve.keys() & theirs for p in zip(curve[s], theirs[s], strict=True)
-                ]
-                if pairs and other != label and all(abs(a - b) <= 1e-9 * abs(a) for a, b in pairs):
-                    yield f"{other} and {label}"
+    kernels = [
+        tuning
+        for tuning in tunings
+        if "map" in tuning.chosen.params and "alignment" in tuning.chosen.metrics
+    ]
+    for peers in grouped(kernels, apart_from_the_map).values():
+        for first, second in combinations(peers, 2):
+            if first.label != second.label and _agree(first, second):
+                yield f"{first.label} and {second.label}"
+
+
+def _agree(first: Tuning, second: Tuning) -> bool:
+    """Whether four statistics of their kernels are equal at every scale that they share."""
+    ours, theirs = ({run.params["scale"]: run for run in each.runs} for each in (first, second))
+    shared = ours.keys() & theirs.keys()
+    return bool(shared) and all(
+        math.isclose(ours[scale].metrics[name], theirs[scale].metrics[name])
+        for scale in shared
+        for name in ("offdiag_mean", "offdiag_std", "offdiag_median", "alignment")
+    )

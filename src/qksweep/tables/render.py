@@ -16,6 +16,7 @@ from tabulate import tabulate
 from qksweep.content import grouped
 from qksweep.spec.text import param_text
 from qksweep.tables.frames import Row
+from qksweep.tables.notes import FILL
 from qksweep.tables.sealing import TO_OPEN
 from qksweep.tables.tuning import SEEDS
 from qksweep.tasks import metric_in
@@ -29,6 +30,7 @@ _LATEX = {
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"},
 }
 _SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{% \usepackage{graphicx}"
+_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 GRID_MODELS, LATEX_ROWS = 5, 40
 _SHORT = ("offdiag_", "kernel_", "scale", "C", "chosen_C", "model.")
 
@@ -205,7 +207,7 @@ def _inert(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
     if isinstance(value, list | dict):
         return param_text(value)
-    return f"'{value}" if isinstance(value, str) and value.startswith((*"=+-@\t\r",)) else value
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA) else value
 
 
 def _plain(block: Block) -> str:
@@ -218,7 +220,7 @@ def _plain(block: Block) -> str:
 
 def _wrapped(note: str) -> str:
     """A command stays on one line, so that it can be copied."""
-    if "To fill the gap: " in note or TO_OPEN in note:
+    if FILL in note or TO_OPEN in note:
         return note
     return textwrap.fill(note, 100, break_on_hyphens=False)
 

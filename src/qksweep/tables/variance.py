@@ -1,7 +1,7 @@
 """Tables across seeds: how much a score varies, and how the best scale moves with size."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -55,10 +55,8 @@ def _across_seeds(tunings: list[Tuning], name: str) -> Row:
     folds = grouped(tunings, lambda tuning: _others(tuning, "fold")).values()
     means = np.array([np.mean([scores[tuning] for tuning in each]) for each in folds])
     mean, spread, low, high = mean_interval(means)
-    if (
-        len(set(means)) == 1
-        and len({frozenset(t.chosen.rows for t in each) for each in folds}) == 1
-    ):
+    row_sets = {frozenset(tuning.chosen.rows for tuning in each) for each in folds}
+    if len(set(means)) == 1 and len(row_sets) == 1:
         spread = low = high = np.nan  # these seeds changed nothing, so they show nothing
     row: Row = {"n_seeds": len(folds), "metric": name}
     row |= {name: mean, f"{name}_std": spread, "bootstrap": mean}
@@ -122,7 +120,8 @@ def scaling_table(study: Study, metric: str | None) -> pd.DataFrame:
 
 def families(tunings: list[Tuning]) -> dict[str, list[Tuning]]:
     """Tunings by a label that leaves the number of features out."""
-    labels = labels_of(list({c.model: 0 for c in tunings}), ("features", "circuit"))
+    models = list(dict.fromkeys(tuning.model for tuning in tunings))
+    labels = labels_of(models, without=("features", "circuit"))
     return grouped(tunings, lambda tuning: labels[tuning.model])
 
 
@@ -133,15 +132,23 @@ def fit_scaling(tunings: list[Tuning]) -> Row:
         for tuning in tunings
         if len(tuning.scales) > 2 and "features" in tuning.chosen.params
     ]
-    series = [members for members in grouped(tuned, lambda c: c.seeds).values() if len(members) > 2]
+    by_seed = grouped(tuned, lambda tuning: tuning.seeds).values()
+    series = [sizes for sizes in by_seed if len(sizes) > 2]
+    if not series:
+        return {}
     row: Row = {}
-    for name, pick in (("best", best_scale), ("usable", largest_usable_scale)) if series else ():
-        points = (np.log([(c.chosen.params["features"], pick(c)) for c in cs]) for cs in series)
-        slopes = [np.polyfit(xy[:, 0], xy[:, 1], 1)[0] for xy in points]
+    for name, pick in (("best", best_scale), ("usable", largest_usable_scale)):
+        slopes = [_exponent(sizes, pick) for sizes in series]
         mean, _, low, high = mean_interval(np.array(slopes))
         key = f"{name}_exponent"
         row |= {"n_seeds": len(series), key: mean, f"{key}_ci_low": low, f"{key}_ci_high": high}
     return row
+
+
+def _exponent(tunings: list[Tuning], pick: Callable[[Tuning], float]) -> float:
+    features = [tuning.chosen.params["features"] for tuning in tunings]
+    scales = [pick(tuning) for tuning in tunings]
+    return float(np.polyfit(np.log(features), np.log(scales), 1)[0])
 
 
 def best_scale(tuning: Tuning) -> float:

@@ -1,6 +1,7 @@
 """Which data sets are related, and so count as one observation."""
 
 from collections.abc import Collection, Iterator, Sequence
+from enum import IntEnum
 from fnmatch import fnmatchcase
 
 from qksweep.content import some
@@ -8,6 +9,8 @@ from qksweep.errors import InputError
 from qksweep.tracking.record import FAMILY, MARKS, Record
 
 Families = Sequence[str | Sequence[str]]  # each as names or wildcards: "a*,b" or ["a*", "b"]
+
+_Link = IntEnum("_Link", "ASKED DECLARED NAME CONTENT PLACE COLUMN")
 
 
 def families_of(sets: Sequence[Sequence[Record]], asked: Families) -> list[str]:
@@ -55,16 +58,16 @@ def _links(run: Record, patterns: list[list[str]]) -> Iterator[tuple]:
     meaning, params = run.meaning, run.params
     for family in patterns:
         if any(_matches(meaning.data_name, pattern) for pattern in family):
-            yield 0, ",".join(family)
+            yield _Link.ASKED, ",".join(family)
     if FAMILY in run.tags:
-        yield 1, run.tags[FAMILY]
-    yield 2, meaning.data_name
-    yield 3, meaning.data_hash
-    for mark in run.tags.get(MARKS, "").split():
-        yield 5, mark
+        yield _Link.DECLARED, run.tags[FAMILY]
+    yield _Link.NAME, meaning.data_name
+    yield _Link.CONTENT, meaning.data_hash
     for key in ("data.path", "data.test_path", "data.id"):
         if params.get(key):
-            yield 4, str(params[key]), str(params.get("data.sheet"))
+            yield _Link.PLACE, str(params[key]), str(params.get("data.sheet"))
+    for mark in run.tags.get(MARKS, "").split():
+        yield _Link.COLUMN, mark
 
 
 def _matches(name: str, pattern: str) -> bool:

@@ -119,7 +119,12 @@ class Field:
         Each is a run of the candidate, and a run on the split that lacks it. A split that is left
         out and on which nothing was tuned holds only trial runs, and is not counted.
         """
-        tuned = {s for e in self.everyone for s, ts in e.splits.items() if len(ts[0].tried) > 1}
+        tuned = {
+            split
+            for entrant in self.everyone
+            for split, tunings in entrant.splits.items()
+            if len(tunings[0].tried) > 1
+        }
         counted = sorted({*self.splits, *tuned}) or sorted(self.runs)
         classical, quantum = {}, {}
         for split in counted:
@@ -129,12 +134,14 @@ class Field:
                 elif split in self.splits or not self.splits:
                     quantum[key] = run
         planned = {(split_of(each.run), self.candidate(each.run)) for each in self.lost}
-        return [
-            (run, next(iter(self.runs[split].values())))
-            for split in counted
-            for key, run in (classical if split in self.splits else quantum | classical).items()
-            if key not in self.runs[split] and (split, key) not in planned
-        ]
+        holes = []
+        for split in counted:
+            wanted = classical if split in self.splits else quantum | classical
+            on_split = next(iter(self.runs[split].values()))
+            for key, run in wanted.items():
+                if key not in self.runs[split] and (split, key) not in planned:
+                    holes.append((run, on_split))
+        return holes
 
     @property
     def missing(self) -> list[Lost]:

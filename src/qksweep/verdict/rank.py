@@ -118,12 +118,7 @@ def _score_rows(suite: Suite) -> Iterator[Row]:
     for label, mean in suite.mean_ranks.items():
         best = round(mean - min(suite.mean_ranks.values()), DIGITS) == 0
         shared["side"] = "quantum" if suite.models[label] else "classical"
-        yield shared | {
-            "kind": "mean rank",
-            "label": label,
-            "rank": mean,
-            "best": best,
-        }
+        yield shared | {"kind": "mean rank", "label": label, "rank": mean, "best": best}
 
 
 def _test_row(suite: Suite, test: Test, kind: str, comparisons: int) -> Row:

@@ -7,11 +7,11 @@ from qksweep.content import grouped, some
 from qksweep.spec.text import counted
 from qksweep.stats.ranks import fewest_to_show
 from qksweep.tables import notes
+from qksweep.tables.notes import FILL
 from qksweep.verdict import rules
 from qksweep.verdict.across import Across
 from qksweep.verdict.remedy import Remedy
 from qksweep.verdict.suite import Case, Suite
-from qksweep.verdict.wording import FILL
 
 _MEANING = {
     "better": "Across these data sets, the quantum side beats the tuned classical rivals.",

@@ -208,12 +208,21 @@ def _as_sweeps(runs: list[Settings]) -> Iterator[dict[str, list]]:
     for keys, same in grouped(runs, tuple).items():
         sweeps = [{key: [value] for key, value in run.items()} for run in same]
         for key in reversed(keys):
-            alike = grouped(sweeps, lambda s: param_text([v for k, v in s.items() if k != key]))  # noqa: B023
-            sweeps = [
-                group[0] | {key: list({param_text(s[key]): s[key][0] for s in group}.values())}
-                for group in alike.values()
-            ]
+            sweeps = _merged_along(key, sweeps)
         yield from sweeps
+
+
+def _merged_along(key: str, sweeps: list[dict[str, list]]) -> list[dict[str, list]]:
+    """Each sweep has one value of `key` so far."""
+
+    def the_rest(sweep: dict[str, list]) -> str:
+        return param_text([values for name, values in sweep.items() if name != key])
+
+    merged = []
+    for alike in grouped(sweeps, the_rest).values():
+        values = {param_text(sweep[key]): sweep[key][0] for sweep in alike}
+        merged.append(alike[0] | {key: list(values.values())})
+    return merged
 
 
 def _spread(low: float, high: float, count: int) -> list[float]:

@@ -79,12 +79,12 @@ class Scoreboard:
                 answers[rows] = units, y, task.constant_guess(self.metric, y)
 
         # The score itself comes first, and then the resamples.
-        parts: dict[Record | str, list] = {
-            key: [[key.metrics[f"test_{self.metric}"]]]
-            if isinstance(key, Record)
-            else [[task.score(self.metric, *answer[1:])]]
-            for key, answer in answers.items()
-        }
+        parts: dict[Record | str, list] = {}
+        for key, (_, y, scored) in answers.items():
+            if isinstance(key, Record):
+                parts[key] = [[key.metrics[f"test_{self.metric}"]]]
+            else:
+                parts[key] = [[task.score(self.metric, y, scored)]]
         for weights in resample_counts(len(self.units), seed=0):
             for key, answer in answers.items():
                 parts[key].append(task.under(weights, *answer, self.metric)[:, 0])

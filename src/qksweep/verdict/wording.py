@@ -10,6 +10,7 @@ from qksweep.spec.text import counted, override
 from qksweep.stats.kernels import shots_to_resolve
 from qksweep.tables import notes
 from qksweep.tables.frames import Row, distinct, pooled_row, title
+from qksweep.tables.notes import FILL
 from qksweep.tables.study import Study
 from qksweep.tracking.record import Record
 from qksweep.verdict import rules
@@ -20,7 +21,6 @@ from qksweep.verdict.remedy import Remedy
 from qksweep.verdict.scores import Paired, Side
 
 REALISTIC_SHOTS = 100_000  # 35 QPU seconds for a single entry
-FILL = "To fill the gap: "
 
 
 def rows_of(contest: Contest, full: Entrant | None) -> Iterator[Row]:
