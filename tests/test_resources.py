@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import numpy as np  # noqa: F401  (loads the BLAS that is held)
 import psutil
 import pytest
+from support import QKSWEEP
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import qksweep
@@ -140,3 +141,13 @@ def test_blas_gets_its_threads_back_when_the_last_holder_leaves():
         may_leave.set()
         second.join()
         assert (meanwhile, blas_threads()) == ({1}, {2})
+
+
+@linux_only
+def test_a_tight_ulimit_is_named(tmp_path, monkeypatch):
+    command = ["sh", "-c", 'ulimit -v 1800000; exec "$0"', QKSWEEP]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1 and done.stderr.startswith("error: ulimit leaves")
+    monkeypatch.setattr(resources, "own_memory_left", lambda: 2**20)
+    with pytest.raises(qksweep.InputError, match=r"only 1 MiB\. Raise that limit"):
+        resources.require_memory("This", 2**21, 2**19, "Use fewer rows.")

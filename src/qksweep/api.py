@@ -18,6 +18,7 @@ from qksweep.tables.runs import runs_table
 from qksweep.tables.seen import about_test_rows
 from qksweep.tables.study import Study
 from qksweep.tracking.record import PLANNED, Record
+from qksweep.verdict.families import Families
 
 
 def sweep(
@@ -68,27 +69,30 @@ def unseal(
     metric: str | None = None,
     tuned: Sequence[str] = (),
     pair: Sequence[str] = (),
+    margin: float | None = None,
+    family: Families = (),
     budget: float | None = None,
     dry_run: bool = False,
     **filters: Any,
 ) -> pd.DataFrame:
     """Score the chosen runs of a sealed study on their test rows, and return one row for each.
 
-    A repeated call skips what is open. `metric`, `tuned`, `pair` and filters choose as in a query.
+    A repeated call skips what is open. The filters and options are those of the queries, whose
+    results are blind only if they are asked with the same ones.
 
     Args:
         given: The objects that `sweep` was passed as `data`, `map` or `model`, under those names.
         budget: The QPU seconds that may be spent, if some runs were made on hardware.
         dry_run: List the runs and their price, and score none.
     """
-    loaded, terms = Study.load(study, filters, tuned), Terms(given or {}, budget, dry_run)
-    options = {"metric": metric, "tuned": loaded.tuned, "pair": pair}
+    options: dict[str, Any] = {"metric": metric, "pair": pair, "margin": margin, "family": family}
+    loaded = Study.load(study, filters, tuned, **options)
+    terms = Terms(given or {}, budget, dry_run)
     with Bars() as listener:
-        engine = Engine(
-            unseal_command(loaded.name, loaded.filters, terms.given, **options), listener
-        )
-        outcomes = open_study(engine, loaded, metric, pair, terms)
-    after, ids = Study.load(loaded.name, filters), {each.record.run_id for each in outcomes}
+        engine = Engine(unseal_command(loaded.name, terms.given, **loaded.question), listener)
+        outcomes = open_study(engine, loaded, terms)
+    after = Study.load(loaded.name, filters, tuned, **options)
+    ids = {each.record.run_id for each in outcomes}
     table = runs_table([run for run in after.finished if run.run_id in ids], metric)
     table.attrs["notes"] = about_test_rows(after)
     _warn_of(outcomes)

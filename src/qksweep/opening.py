@@ -1,7 +1,7 @@
 """Open a sealed study: score the runs that validation has chosen, and no others."""
 
+import json
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 from qksweep.engine.engine import Engine
@@ -12,14 +12,15 @@ from qksweep.spec.text import counted
 from qksweep.tables.notes import about_lost
 from qksweep.tables.seen import opening_of, seen_in
 from qksweep.tables.study import Study, open_store
+from qksweep.tables.tuning import metric_for
+from qksweep.tasks import METRICS
 from qksweep.tracking import record as formats
 from qksweep.tracking.record import Record
 from qksweep.verdict.chosen import chosen_runs
+from qksweep.verdict.families import require_members
 
 
-def open_study(
-    engine: Engine, study: Study, metric: str | None, pair: Sequence[str], terms: Terms
-) -> list[Outcome]:
+def open_study(engine: Engine, study: Study, terms: Terms) -> list[Outcome]:
     """One outcome for each chosen run. A dry run only lists the work, and gives none."""
     if terms.budget is not None and not 0 <= terms.budget < math.inf:
         raise InputError(f"The budget is {terms.budget:g}. Give 0 or more QPU seconds.")
@@ -28,18 +29,30 @@ def open_study(
             f"The study {study.name!r} has no sealed runs, so there is nothing to open. "
             "Name another study, or start one with sealed=true."
         )
-    chosen = chosen_runs(study, metric, pair)
+    chosen = chosen_runs(study)
     sealed = _marked(study, chosen, engine.command)
+    _check_options(study, chosen)
     for note in about_lost(study):
         engine.listener.note(note)
     jobs = plan_opening(study.store or open_store(), sealed, terms, engine.shared, engine.listener)
     if terms.dry_run:
         heading = f"Dry run: {len(jobs)} of {counted(len(study.finished), 'run')} to open."
         engine.listener.note("\n  ".join([heading, *(job.title for job in jobs)]))
+        if any(int(run.tags[formats.SEEN_BEFORE]) for run in sealed):
+            engine.listener.note("It will not be blind: this data's test rows were scored before.")
         return []
     engine.store.close_abandoned(study.name, {run.meaning.identity for run in sealed})
     skipped = [Outcome("skipped", run) for run in chosen if not run.sealed]
     return skipped + engine.run_here(jobs)
+
+
+def _check_options(study: Study, chosen: list[Record]) -> None:
+    """A slip in one would only show after the opening, when it can no longer be mended."""
+    options = study.options or {}
+    require_members(study.question.get("family") or (), (study.whole or study).everything)
+    if options.get("margin") is not None:
+        metric = METRICS[metric_for(chosen, options.get("metric"))]
+        metric.margin(options["margin"], ())
 
 
 def _marked(study: Study, chosen: list[Record], command: str) -> list[Record]:
@@ -56,6 +69,7 @@ def _marked(study: Study, chosen: list[Record], command: str) -> list[Record]:
             formats.OPENING: opening,
             formats.OPENS: run.run_id,
             formats.OPENED_BY: command[: formats.LONGEST_TAG],
+            formats.OPENED_WITH: json.dumps(study.question),
             formats.SEEN_BEFORE: str(seen[run.meaning.data_hash]),
         }
         marked.append(replace(run, tags=run.tags | tags))

@@ -25,8 +25,7 @@ def load(
     """The run as a fitted scikit-learn pipeline that takes raw rows.
 
     The store holds no feature values, so the run is fitted again on its own data. That data must
-    have the stored hash, and the model must give the stored test scores, or if the run is sealed
-    its training scores.
+    have the stored hash, and the model must give the stored test scores.
 
     Args:
         run_id: Or the start of it.

@@ -18,6 +18,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 GIB = 2**30
+LIBRARIES = 2 * GIB  # of addresses, most of which never become memory
 _WORKER = "qksweep-worker"
 
 
@@ -112,10 +113,22 @@ def memory_budget(gib: float | None) -> int:
 
 
 def require_memory(what: str, needed: int, budget: int, remedy: str) -> None:
-    if needed > budget:
+    if needed <= budget:
+        return
+    if (left := own_memory_left()) < min(2 * needed, shared_memory_left()):
+        remedy = f"ulimit leaves this process only {size_text(left)}. Raise that limit."
+    raise InputError(
+        f"{what} needs {size_text(needed)} of memory, and the budget is {size_text(budget)}. "
+        f"{remedy}"
+    )
+
+
+def require_room_for_libraries() -> None:
+    """Without it they fail as they load, and OpenBLAS may try for ever."""
+    if (left := own_memory_left()) < LIBRARIES:
         raise InputError(
-            f"{what} needs {size_text(needed)} of memory, and the budget is {size_text(budget)}. "
-            f"{remedy}"
+            f"ulimit leaves this process {size_text(left)}, and a sweep's libraries alone reserve "
+            f"about {size_text(LIBRARIES)}. Raise that limit to 3 GiB or more."
         )
 
 

@@ -162,6 +162,21 @@ def test_a_full_disk_stops_the_sweep_and_loses_nothing(folder, monkeypatch):
     assert "1 skipped, 2 done" in run("-m", *SMALL, "scale=1,2,3").out
 
 
+def test_workers_end_with_a_killed_sweep_and_its_plan_is_closed(folder):
+    workers = ("hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "+hydra.job.env_set.WORKER=1")
+    command = [QKSWEEP, "-m", *SMALL, "model=logreg", "seed=range(60)", *workers]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sweep:
+        seen = set()
+        while len(seen) < 2:  # until both workers have begun
+            assert sweep.stderr.readline()
+            seen = {row.data.tags["process"] for row in client().search_runs(["1"])}
+        sweep.kill()
+        sweep.communicate(timeout=30)  # it returns once no worker holds the pipe
+    run(*SMALL, "model=logreg", "seed=99")
+    plans = client().search_runs([client().get_experiment_by_name("qksweep plans").experiment_id])
+    assert [plan.info.status for plan in plans] == ["FINISHED", "KILLED"]
+
+
 def test_a_small_fault_campaign(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     import faults

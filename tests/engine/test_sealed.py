@@ -118,7 +118,7 @@ def test_no_model_gets_a_test_row_or_depends_on_its_label(folder):
         results.append(numbers(result))
     pd.testing.assert_frame_equal(*results)
     before = sum(given)
-    qksweep.sweep(data, model=lambda: Spy(), features=3, study="plain")
+    qksweep.sweep(data, model=lambda: Spy(), features=3, study="plain", sealed=False)
     assert sum(given) - before == before / 2 + held_out.sum()
 
 
@@ -130,7 +130,7 @@ def test_queries_on_a_sealed_study(sealed):
     ablation = rows("ablation")
     assert len(ablation) == 6
     assert "sealed=true" in rows("provenance", ablation[0]["run_id"])[0]["repeat"]
-    assert len(query.predict(ablation[0]["run_id"], "mine.csv")) == 200
+    assert "is sealed" in refusal(ask, "predict", ablation[0]["run_id"], "mine.csv")
     assert "6 of 6 runs gave the same results" in ask("verify").out
     assert "2 of 6 runs to open" in run("unseal", "--dry-run").out
     assert Path("mlflow.db").read_bytes() == before
@@ -155,6 +155,8 @@ def test_the_report_says_whether_the_test_rows_were_seen(sealed, monkeypatch):
 
 def test_a_sweep_cannot_break_the_seal_by_accident(sealed):
     assert "Add sealed=true" in refusal(run, *ACROSS)
+    shutil.copy("mine.csv", "copy.csv")
+    assert "'default' is sealed" in refusal(run, *ONE, "study=other", "data.path=copy.csv")
     assert "sealed cannot be swept" in refusal(run, *ACROSS, "sealed=true,false")
     assert not scored()
     run("unseal")
@@ -209,11 +211,61 @@ def test_a_query_that_chooses_otherwise_names_its_own_opening(sealed, words):
     ],
 )
 def test_a_deleted_run_of_another_study_has_seen_them_too(sealed, change, count):
-    run(*ONE, "study=other", change)
+    run(*ONE, "study=other", change, "sealed=false")
+    assert "It will not be blind" in run("unseal", "--dry-run", "--study=default").out
     client().delete_experiment(client().get_experiment_by_name("other").experiment_id)
     run("unseal")
     assert notes()[0].startswith(count)
     assert notes()[1].startswith("Not blind: 1 configuration had been scored")
+
+
+def test_a_table_with_other_numbers_and_the_same_labels_has_too(sealed):
+    table().round(2).to_csv("rounded.csv", index=False)
+    run(*ONE, "study=other", "data.path=rounded.csv", "sealed=false")
+    assert "Not blind: 1 configuration" in run("unseal", "--study=default").out
+
+
+def test_only_the_question_that_it_was_opened_with_is_blind(mine, monkeypatch):
+    run(*NESTED, "map=zz,custom", "sealed=true")
+    for slip in ("--margin=2", "--family=nothing", "--metric=rmse"):
+        refusal(run, "unseal", slip)
+    printed = run("unseal", "--margin=0.05").out
+    assert "qksweep-query compare --margin=0.05" in printed and "benchmark\n" in printed
+
+    def blindness(function, **options):
+        (note,) = (text for text in function(**options).attrs["notes"] if "lind: " in text)
+        return note
+
+    assert blindness(query.benchmark).startswith("Blind")
+    assert blindness(query.compare, margin=0.05, metric="roc_auc").startswith("Blind")
+    assert "opened with --margin=0.05" in blindness(query.compare)
+    for choice in ({"metric": "f1"}, {"map": "zz"}, {"fold": 1}, {"tuned": ["map"]}):
+        assert blindness(query.compare, margin=0.05, **choice).startswith("Not blind: this is")
+    assert blindness(query.compare, pair=["qsvm zz", "rbf_svm"]).startswith("Not blind")
+    run("unseal", "--margin=0.05", "--metric=f1")  # all that it needs is open already
+    assert blindness(query.compare, margin=0.05, metric="f1").startswith("Not blind")
+
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **__: path.touch())
+    page = query.report(margin=0.05, metric="f1").read_text()
+    assert "The study was not blind" in page and "by ROC-AUC on inner folds" in page
+
+
+def test_a_bundle_holds_the_report_that_the_study_was_opened_for(mine, monkeypatch):
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **__: path.touch())
+    run(*ACROSS, "map.reps=1,2", "map=zz,custom", "sealed=true")
+    run("unseal", "--tuned=map.reps", "map=zz")
+    assert "still sealed" in refusal(ask, "report") and not Path("report").exists()
+    shutil.unpack_archive(query.bundle("study.zip", with_data=True), "unpacked")
+    monkeypatch.chdir("unpacked")
+    page = Path("report/report.html").read_text()
+    assert "With map=zz --tuned=map.reps" in page and "Blind: " in page
+
+    opened = next(row for row in rows("runs") if row["seal"] == "opened")
+    twin = client().get_run(opened["run_id"]).data.tags["opens"]
+    names = [client().get_run(each).info.run_name for each in (opened["run_id"], twin)]
+    assert [name.split()[1] for name in names] == ["opened", "sealed"]
+    client().log_metric(twin, "val_roc_auc", 0.3, step=1)
+    assert query.verify().query("not ok")["run_id"].tolist() == [twin]
 
 
 def test_other_data_has_not(sealed):

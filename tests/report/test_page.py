@@ -134,6 +134,18 @@ def test_any_swept_setting_gets_a_curve(folder, drawn):
     assert "Verdict on icu protocol.scaler=minmax train_rows=30:" in text
 
 
+def test_each_number_of_shots_is_a_mark_of_its_own(folder, drawn):
+    backends = ("backend=exact,shots", "++backend.shots=8,64")
+    run("-m", *SMALL, "scale=0.1,1", "model=qsvm,rbf_svm", *backends)
+    page = query.report()
+    table = query.benchmark(model="qsvm").query("chosen and model == 'qsvm'")
+    marks = lines(drawn["against_backend"])["qsvm zz"].get_ydata()
+    assert sorted(marks) == sorted(table["test_roc_auc"]) and len(marks) == 3
+    verdict = rows("compare")[-1]
+    _, runs = behind(page, f"{verdict['rival_score']:.3f}</button></td>")
+    assert [run_id for run_id, *_ in runs] == verdict["rival_run_ids"]
+
+
 def test_every_model_is_drawn_and_no_labels_collide(folder, drawn):
     grid = ("scale=0.05,0.2,1", "features=2,3,4", "seed=1,2", "protocol=paper", "C=1")
     models = ("model=qsvm,rbf_svm,poly_svm", "map=zz,iqp,custom")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from qksweep.errors import InputError
 from qksweep.report.page import report
+from qksweep.tables.sealing import opened_with
 from qksweep.tables.study import Study, open_store
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ def _fill(folder: Path, name: str, study: Study, with_data: bool) -> list[str]:
     contents.add_counts()
     contents.add_store()
     with store_at(folder / STORE):  # the page quotes commands and machines
-        report(name, out=folder / "report")
+        _report(name, folder / "report")
     (folder / "README.md").write_text(note(stored, data_files, with_data), "utf-8")
     _refuse_leaks(folder, contents.private)
 
@@ -87,6 +88,14 @@ def _fill(folder: Path, name: str, study: Study, with_data: bool) -> list[str]:
             "Readers can query these runs, and need your objects to verify them."
         )
     return remarks
+
+
+def _report(name: str, out: Path) -> None:
+    """A sealed study's report is the one that it was opened for."""
+    question = opened_with(Study.load(name, {})) or {}
+    filters = dict(each.split("=", 1) for each in question.pop("filters", None) or ())
+    options = {key: value for key, value in question.items() if value and key != "pair"}
+    report(name, out=out, **options, **filters)
 
 
 def _refuse_leaks(folder: Path, private: "Private") -> None:

@@ -2,11 +2,15 @@
 
 import contextlib
 import gc
+import multiprocessing
 import os
 import shlex
 import sys
+import threading
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -87,11 +91,26 @@ class Task:
     total: int
 
     def __call__(self, config: DictConfig) -> Outcome:
+        _end_with_parent()
         hydra = HydraConfig.get()
         job = self.batch[hydra.job.num + 1 - self.batch[0].number]
         # A broken store ends the sweep. Hydra would catch an Exception and start the next job.
         with contextlib.chdir(hydra.runtime.cwd), exit_on_bad_input():
             return self.engine.run(job, self.total)
+
+
+@cache
+def _end_with_parent() -> None:
+    """joblib's workers would outlive a sweep that is killed, with all their memory."""
+    if multiprocessing.parent_process() is None:
+        return
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
 
 
 class Terminal(Progress):

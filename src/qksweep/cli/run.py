@@ -4,6 +4,7 @@ import argparse
 import os
 import secrets
 import sys
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -17,11 +18,13 @@ from qksweep.config.compose import register_resolvers
 from qksweep.config.errors import as_input_errors
 from qksweep.config.folders import built_in_configs
 from qksweep.errors import InputError
+from qksweep.resources import require_room_for_libraries
 
 
 @command
 def main() -> None:
     """With -m, Hydra calls `launch.run_sweep` instead, unless the user chose another sweeper."""
+    require_room_for_libraries()
     if sys.argv[1:2] == ["unseal"]:
         unseal(sys.argv[2:])
         return
@@ -56,7 +59,7 @@ def _explained() -> Iterator[None]:
         except RuntimeError as error:
             if not type(error).__module__.startswith(("submitit", "joblib")):
                 raise
-            cause = " ".join(str(error).split())[:300]
+            cause = textwrap.shorten(str(error), 300)
             raise InputError(
                 f"A worker was lost ({cause}). Repeat the command; finished runs are kept."
             ) from None

@@ -1,5 +1,6 @@
 """What a sweep prints."""
 
+import inspect
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -7,9 +8,10 @@ from dataclasses import replace
 
 from tabulate import tabulate
 
+from qksweep import query
 from qksweep.content import grouped
 from qksweep.engine.outcome import Outcome
-from qksweep.spec.text import param_text, unseal_command
+from qksweep.spec.text import param_text, query_words, unseal_command
 from qksweep.tables.notes import about_runs
 from qksweep.tables.render import with_interval
 from qksweep.tables.seen import about_test_rows
@@ -54,7 +56,8 @@ def opening_summary(outcomes: list[Outcome], study: Study, command: str) -> str:
         queries = ["benchmark"]
         if len({run.meaning.side for run in study.finished}) > 1:
             queries.append("rank" if study.several else "compare")
-        parts.append("\n".join(["Next:", *_queries([*queries, "report"], study.name, command)]))
+        lines = _queries([*queries, "report"], study.name, command, study.question)
+        parts.append("\n".join(["Next:", *lines]))
     return "\n" + "\n\n".join(parts)
 
 
@@ -135,7 +138,13 @@ def _next_commands(records: list[Record], study: str, command: str) -> str:
     return "\n".join(["Next:", *lines, "  mlflow ui"])
 
 
-def _queries(names: list[str], study: str, command: str) -> list[str]:
+def _queries(names: list[str], study: str, command: str, question: dict | None = None) -> list[str]:
+    """Each with the filters of the `question`, and those of its options that it takes."""
     program = "python -m src.query" if command.startswith("python") else "qksweep-query"
-    option = "" if study == "default" else " " + shlex.quote(f"--study={study}")
-    return [f"  {program} {name}{option}" for name in names]
+    lines = []
+    for name in names:
+        takes = {"filters", *inspect.signature(getattr(query, name)).parameters} - {"pair"}
+        asked = {key: value for key, value in (question or {}).items() if key in takes}
+        words = query_words(**asked, study="" if study == "default" else study)
+        lines.append(f"  {program} {shlex.join([name, *words])}")
+    return lines

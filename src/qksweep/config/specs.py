@@ -135,8 +135,9 @@ class SweepReader:
 def unused_settings(specs: Sequence[RunSpec], typed: Sequence[str]) -> Iterator[str]:
     """Notes on settings that no run takes. An option of a group is refused instead, since
     `data.path=mine.csv` without `data=table` would quietly study the wrong data."""
-    used = {"memory", "accelerator", "sealed", "rerun", "dry_run"}
-    used = used.union(*(spec.params for spec in specs))
+    used = {"memory", "sealed", "rerun", "dry_run"}.union(*(spec.params for spec in specs))
+    if {spec.params.get("backend") for spec in specs} - {None, "mps"}:
+        used.add("accelerator")
     for key in map(key_of, typed):
         setting = _ALIASES.get(key, key)
         group, _, option = setting.removeprefix("tune.").partition(".")

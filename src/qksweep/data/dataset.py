@@ -113,6 +113,13 @@ class Dataset:
         return [mark[:12] for mark in marks]
 
     @cached_property
+    def labels_hash(self) -> str:
+        """It outlasts any edit of the features. It is empty if other data could easily share it."""
+        changes = np.flatnonzero(self.y[1:] != self.y[:-1])
+        is_irregular = len(changes) > FEW_VALUES and len(np.unique(np.diff(changes))) > 2
+        return digest(self.y) if is_irregular or len(np.unique(self.y)) > len(self) / 2 else ""
+
+    @cached_property
     def row_hashes(self) -> np.ndarray:
         table = pd.DataFrame(self.columns, copy=False)
         return pd.util.hash_pandas_object(table, index=False).to_numpy()

@@ -47,7 +47,7 @@ class Engine:
         """
         if any(spec.settings.study == PLANS for spec in specs):
             raise InputError(f"The name {PLANS!r} is taken. Give the study another.")
-        plan = make_plan(specs, self.shared, self._finished_in, self.listener)
+        plan = make_plan(specs, self.shared, self.store if store_exists() else None, self.listener)
         if any(spec.settings.dry_run for spec in specs):
             names = [job.title for job in plan.todo]
             self.listener.note("\n  ".join([f"Dry run: {len(names)} to run.", *names]))
@@ -104,9 +104,6 @@ class Engine:
             record.tags[PLANNED] = job.note
         outcome = Outcome("failed", record, failure.cause) if failure else Outcome("done", record)
         return outcome, record
-
-    def _finished_in(self, study: str) -> Iterable[Record]:
-        return self.store.records(study, status="FINISHED") if store_exists() else ()
 
     def _begin(self, plan: Plan) -> list[str]:
         """Store the plan before any work, so that queries know what an interruption has cost."""

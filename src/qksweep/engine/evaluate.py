@@ -169,6 +169,8 @@ def _result_tags(run: Run, splits: Splits, warnings: dict[str, str]) -> dict[str
     tags |= {"data_rows": str(len(data)), "synthetic": str(data.synthetic).lower()}
     tags["validation"] = "holdout" if len(splits.val.y) else "inner folds"
     tags[formats.MARKS] = " ".join(data.marks)
+    if data.labels_hash:
+        tags[formats.LABELS] = data.labels_hash
     if run.settings.sealed:
         tags[formats.SEALED] = "true"
     if data.family:

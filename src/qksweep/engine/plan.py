@@ -11,10 +11,11 @@ from qksweep.content import grouped, natural, some
 from qksweep.engine.narrow import narrowed
 from qksweep.engine.outcome import Failure, Listener, Outcome
 from qksweep.engine.run import Run
+from qksweep.engine.seals import Seals
 from qksweep.errors import InputError, InputErrors, StoreError
 from qksweep.spec.run import RunSpec
-from qksweep.spec.text import unseal_command
 from qksweep.tracking.record import FAMILY, Record
+from qksweep.tracking.store import Store
 
 T = TypeVar("T")
 
@@ -54,18 +55,17 @@ class Plan:
 def make_plan(
     specs: Sequence[RunSpec],
     sweep: Sweep,
-    finished_in: Callable[[str], Iterable[Record]],
+    store: Store | None,
     listener: Listener,
 ) -> Plan:
-    """Bad input raises here. `finished_in` gives the finished runs of a study, newest first."""
+    """Bad input raises here. `store` is None if there is none yet."""
     studies = {spec.settings.study: _Earlier() for spec in specs}
     for name, earlier in studies.items():
-        earlier.learn(finished_in(name))
-        _require_one_seal(name, [spec for spec in specs if spec.settings.study == name], earlier)
+        earlier.learn(store.records(name, status="FINISHED") if store else ())
 
     in_order = _in_sharing_order(Run(spec, sweep) for spec in specs)
     by_data = list(grouped(in_order, lambda run: run.sharing[0]).values())
-    planner = _Planner(studies, named=len(by_data) > 1)
+    planner = _Planner(studies, Seals(specs, store), named=len(by_data) > 1)
     if len(by_data) == 1:
         planner.add(by_data.pop(), listener)
     else:
@@ -75,19 +75,6 @@ def make_plan(
         listener.note(note)
     planner.costs.approve(any(spec.settings.dry_run for spec in specs), listener)
     return planner.plan
-
-
-def _require_one_seal(study: str, specs: list[RunSpec], earlier: "_Earlier") -> None:
-    """A test score cannot be unseen, so a forgotten setting must not make one."""
-    seals = {spec.settings.sealed for spec in specs}
-    if len(seals) > 1:
-        raise InputError("sealed cannot be swept. Give it one value for the whole study.")
-    runs = [outcome.record for outcome in earlier.by_identity.values()]
-    if seals == {False} and runs and all(run.sealed for run in runs):
-        raise InputError(
-            f"The study {study!r} is sealed, and this sweep would score its test rows. Add "
-            f"sealed=true, or open the study first: {unseal_command(study)}"
-        )
 
 
 def _add_each(planner: "_Planner", by_data: list[list[Run]], listener: Listener) -> None:
@@ -119,8 +106,8 @@ def _as_asked_for(spec: RunSpec) -> str:
 class _Planner:
     """Takes one data set at a time. If they are `named`, messages say which one they are about."""
 
-    def __init__(self, studies: dict[str, "_Earlier"], named: bool) -> None:
-        self.studies, self.named, self.plan = studies, named, Plan()
+    def __init__(self, studies: dict[str, "_Earlier"], seals: Seals, named: bool) -> None:
+        self.studies, self.seals, self.named, self.plan = studies, seals, named, Plan()
         self.costs = Costs()
         self._points = 0
         self._seen: dict[tuple, Record] = {}
@@ -159,6 +146,8 @@ class _Planner:
         if twin and not replaces:
             self._skip(run, name, twin)
             return
+        if not failure:
+            self.seals.protect_from(run, blank)
         failure = failure or self.costs.check(run)
         if not (failure or twin):
             self._changes[earlier.what_changed(blank)] += 1

@@ -38,6 +38,11 @@ def refit(
         raise InputError(
             f"Run {stored.run_id[:8]} did not finish, so it has no model. Pick another."
         )
+    if stored.sealed:
+        raise InputError(
+            f"Run {stored.run_id[:8]} is sealed, and its predictions would show how it does on the "
+            "test rows. Open the study with qksweep unseal, and pick a run that it has opened."
+        )
     config = stored_config(store, stored)
     for setting, path in paths.items():
         group, option = setting.split(".")
@@ -54,9 +59,8 @@ def refit(
         chosen = best.run if best else run
         splits = chosen.design.splits()
         model, threshold = fitted(chosen, splits, chosen.backend(), best)
-        answers = answers_of(run, model, threshold, splits, None)
-    split = "train" if stored.sealed else "test"
-    _require_same_answers(store, stored, run, split, *answers[split])
+        (test,) = answers_of(run, model, threshold, splits, None)["test"]
+    _require_same_answers(store, stored, run, test)
     return Refit(chosen, model, threshold)
 
 
@@ -84,12 +88,10 @@ def _require_same_data(run: Run, stored: Record) -> None:
         )
 
 
-def _require_same_answers(
-    store: Store, stored: Record, run: Run, split: str, answers: Answers
-) -> None:
+def _require_same_answers(store: Store, stored: Record, run: Run, answers: Answers) -> None:
     rows, scored = answers
     table = pd.read_csv(io.BytesIO(store.artifact(stored.run_id, formats.PREDICTIONS)))
-    table = table[table["split"] == split]
+    table = table[table["split"] == "test"]
     then = Scored.from_table(table)
     if np.array_equal(table["row"], rows) and then.scores.shape == scored.scores.shape:
         room = TOLERANCE * then.scores.std() + 1e-12 * np.abs(then.scores).max()
@@ -97,7 +99,7 @@ def _require_same_answers(
             return
     changes = "; ".join(run.meaning.changes_since(stored.meaning).values())
     raise InputError(
-        f"Fitted again, run {stored.run_id[:8]} does not give its stored {split} scores"
+        f"Fitted again, run {stored.run_id[:8]} does not give its stored test scores"
         f"{f' ({changes})' if changes else ''}. Repeat it with rerun=true and predict with the new "
         "run. If that fails too, seed whatever is random in its model."
     )

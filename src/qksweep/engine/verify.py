@@ -19,6 +19,7 @@ from qksweep.tracking.record import Record
 from qksweep.tracking.store import Store
 
 TOLERANCE = 1e-9
+UNCHECKED = "unchecked"
 HARMLESS = ("code", "version", "revision")  # by themselves, these fail no run
 
 
@@ -37,7 +38,7 @@ def differences(
     except StoreError:
         raise
     except Exception as error:
-        return [Difference("result", f"cannot be repeated: {Failure.of(error).cause}")]
+        return [Difference(UNCHECKED, Failure.of(error).cause)]
     results = [Difference("result", text) for text in _in_results(store, stored, fresh)]
     return [*_in_inputs(stored, fresh, bool(results)), *results]
 
@@ -72,6 +73,9 @@ def _in_results(store: Store, stored: Record, fresh: Record) -> Iterator[str]:
         # IBM may finish its accounting of `qpu_seconds` after the run was stored.
         if not key.startswith(("seconds_", "qpu_seconds")) and not _close(before, after):
             yield f"{key} was {before:.10g}, is {after:.10g}"
+    if stored.tags["code_hash"] == fresh.tags["code_hash"]:
+        scores = (key for key in fresh.metrics if key.startswith(("train_", "val_", "test_")))
+        yield from (f"{key} is not stored" for key in scores if key not in stored.metrics)
     then, now = ([x for t in run.search for x in t["metrics"].values()] for run in (stored, fresh))
     if not _close(then, now):
         yield "the search differs"

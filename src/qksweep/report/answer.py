@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import fmean
 
-from qksweep.spec.text import counted
 from qksweep.tables.frames import Row
 from qksweep.tables.tuning import Tuning
 from qksweep.tasks import METRICS
@@ -49,12 +48,18 @@ def in_sum(verdicts: list[str]) -> tuple[str, str]:
     return verdicts[0] if len(counts) == 1 else MIXED, text
 
 
-def across_data_sets(row: Row) -> str:
-    """From the verdict's row of `rank`."""
+def across_data_sets(row: Row, sets: int) -> str:
+    """From the verdict's row of `rank`, in which one of the data `sets` may be several cases."""
+    wins, ties, losses = (int(row[key]) for key in ("wins", "ties", "losses"))
+    cases = wins + ties + losses
+    where = f"{cases} cases, from {sets} data sets" if cases > sets else f"{sets} data sets"
+    text = f"Of {where}, the quantum side won {wins}, tied {ties} and lost {losses}."
+    if row["n_families"] < cases:
+        wins, ties, losses = map(int, row["by family"].split("/"))
+        text += f" With related ones counted once, it won {wins}, tied {ties} and lost {losses}."
     return (
-        f"The quantum side scored better on {counted(int(row['wins']), 'data set')}, the same on "
-        f"{int(row['ties'])} and worse on {int(row['losses'])}. If neither side were the better, a "
-        f"difference this clear would turn up with a probability of {row['p']:.2g}."
+        f"{text} If neither side were the better, a difference this clear would turn up with a "
+        f"probability of {row['p']:.2g}."
     )
 
 
@@ -89,4 +94,6 @@ def why_scales_fail(tunings: list[Tuning]) -> Iterator[tuple[str, list[Record]]]
         f"{metric.text(mean(failing, score))}. With its scale tuned, the same model reaches "
         f"{metric.text(mean(chosen, score))}."
     )
+    if len(own) > 1:
+        text += f" These are means over {len(own)} splits."
     yield text, [*failing, *chosen]

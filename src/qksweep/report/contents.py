@@ -20,11 +20,13 @@ from qksweep.tables.frames import data_title, origin, title
 from qksweep.tables.notes import FILL
 from qksweep.tables.render import rows_of
 from qksweep.tables.runs import ablation, benchmark, tuning_table
+from qksweep.tables.sealing import require_open
 from qksweep.tables.seen import about_test_rows
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import labels_of, tunings_of
 from qksweep.tables.variance import scaling, scaling_table, seeds, seeds_table
 from qksweep.tracking.record import Record
+from qksweep.verdict.chosen import chosen_runs
 from qksweep.verdict.compare import Unfair, compare, verdict_table
 from qksweep.verdict.families import Families
 from qksweep.verdict.feasibility import feasibility, feasibility_table
@@ -77,6 +79,8 @@ class Contents:
         if self.study.sealed:
             self._add_sealed()
             return
+        if any(run.sealed for run in self.study.finished):  # before any figure is written
+            require_open(self.study, chosen_runs(self.study))
         with suppress(TooFewSets):
             self._add_ranking(family)
         count = len({run.meaning.data_hash for run in self.study.finished})
@@ -97,7 +101,8 @@ class Contents:
         suite = suite_of(self.study, self.metric, self.margin, family)
         row = rows_of(self._add("Across data sets", rank, rank_table(suite)))[-1]
         trace = self.traces.of(self.traces.command(rank), row["run_ids"])
-        plain = Passage(answer.across_data_sets(row), trace) if row["verdict"] else None
+        sets = len({case.board.runs[0].meaning.data_hash for case in suite.contests})
+        plain = Passage(answer.across_data_sets(row, sets), trace) if row["verdict"] else None
         in_full = Passage(row["conclusion"], trace)
         self.answers.append(Answer("Across the data sets", row["verdict"], plain, in_full))
         section = self._section("all data sets")

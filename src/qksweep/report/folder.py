@@ -29,7 +29,6 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path, self.page = path, path / "report.html"
         self._names: set[str] = set()
-        path.mkdir(parents=True, exist_ok=True)
 
     def save(self, drawn: Drawn, name: str, about: str, origin: str) -> Picture:
         """The figure says what it is `about`, as it may be used without the page."""
@@ -37,6 +36,7 @@ class Folder:
         heading = textwrap.fill(about, int(14 * figure.get_figwidth()))
         figure.set_figheight(figure.get_figheight() + 0.2)
         figure.suptitle(heading, x=0.005, ha="left", color=GREY, fontsize=8)
+        self.path.mkdir(parents=True, exist_ok=True)
         png = self.path / f"{name}.png"
         figure.savefig(png, dpi=DPI, metadata={"Description": origin})
         figure.set_layout_engine("none")  # the layout is done, and is most of the cost
@@ -51,6 +51,7 @@ class Folder:
         for name in set(re.findall(r'<figure id="([\w-]+)">', before)) - self._names:
             (self.path / f"{name}.png").unlink(missing_ok=True)
             (self.path / f"{name}.pdf").unlink(missing_ok=True)
+        self.path.mkdir(parents=True, exist_ok=True)
         self.page.write_text(html, "utf-8")
         return self.page
 

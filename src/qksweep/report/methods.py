@@ -1,5 +1,6 @@
 """A methods paragraph for a paper. Every fact in it is read from the records."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from qksweep.content import grouped, natural
@@ -13,6 +14,7 @@ from qksweep.tasks import METRICS
 from qksweep.tracking.record import COMMIT, Record
 
 MOST_NAMED = 12
+_INNER_FOLDS = "inner folds of the training rows"
 _TASKS = {"binary": "two classes", "multiclass": "several classes", "regression": "regression"}
 _SCALERS = {
     "standard": "standardised",
@@ -31,7 +33,7 @@ _BACKENDS = {
 
 FIELDED = (
     "On each split, each side was represented by its model and options with the best validation "
-    "score."
+    "value of the reported score."
 )
 PAIRED = (
     "We report the mean difference of the test scores with a 95% interval, the widest of a "
@@ -178,26 +180,33 @@ def _tuning(tunings: list[Tuning]) -> Iterator[str]:
     grids = grouped(by_model, lambda model: _grid(by_model[model]))
     for grid, models in grids.items():
         yield f"For {listed(name for name, _ in models)}, {grid}."
-    if tuned := [tuning for tuning in tunings if len(tuning.tried) > 1]:
-        metrics = listed((METRICS[tuning.metric].title for tuning in tuned), "or")
-        places = (
-            "inner folds of the training rows"
-            if _on_inner_folds(tuning.chosen) or tuning.chosen.search
-            else "validation rows"
-            for tuning in tuned
-        )
-        yield f"Settings were chosen on each split by {metrics} on {listed(places, 'or')}."
+    ways = []
+    for tuning in tunings:
+        chosen = tuning.chosen
+        if len(chosen.candidates) > 1:
+            ways.append((chosen.meaning.metric, _INNER_FOLDS))
+        if len(tuning.runs) > 1:
+            on_folds = _on_inner_folds(chosen)
+            ways.append((tuning.metric, _INNER_FOLDS if on_folds else "validation rows"))
+    if ways:
+        how = listed((f"by {METRICS[metric].title} on {rows}" for metric, rows in ways), "or")
+        yield f"Settings were chosen on each split {how}."
 
 
 def _options(tunings: list[Tuning]) -> Iterator[str]:
     """Those that were not tuned, each with the models that had it."""
+    values: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for tuning in tunings:
+        weighs_classes = tuning.chosen.meaning.task != "regression"
+        for key, value in tuning.model:
+            is_option = key.startswith(("model.", "map.")) and not key.endswith(".revision")
+            if is_option and value != "null" and (weighs_classes or key != "model.weighting"):
+                values[key, _name(tuning)].add(value)
     options = [
-        (f"{key}={value}", _name(tuning))
-        for tuning in tunings
-        for key, value in tuning.model
-        if key.startswith(("model.", "map.")) and not key.endswith(".revision") and value != "null"
+        (f"{key}={listed(sorted(own, key=_in_order), 'or')}", name)
+        for (key, name), own in values.items()
     ]
-    by_option = grouped(sorted(set(options)), lambda each: each[0])
+    by_option = grouped(sorted(options), lambda each: each[0])
     by_models = grouped(by_option, lambda option: listed(name for _, name in by_option[option]))
     if by_models:
         parts = (f"{', '.join(own)} for {models}" for models, own in by_models.items())

@@ -29,7 +29,7 @@ def report(
     from qksweep.report.folder import Folder, default_folder
     from qksweep.report.traces import Traces
 
-    loaded = Study.load(study, filters, tuned)
+    loaded = Study.load(study, filters, tuned, metric=metric, margin=margin, family=family)
     loaded.contexts()  # refuses a study in which nothing has finished
     name, runs = loaded.name, loaded.finished
     options = {"metric": metric, "margin": margin, "tuned": tuned, "family": family}

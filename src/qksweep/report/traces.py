@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from qksweep.spec.text import query_words
 from qksweep.tables.study import Study
 from qksweep.tracking.record import COMMIT, REPEAT
 
@@ -38,7 +39,7 @@ class Traces:
     @property
     def asked(self) -> list[str]:
         """The filters and options, as they are typed."""
-        return [*self.study.filters, *self._flags(self._options)]
+        return query_words(self.study.filters, **self._options)
 
     @property
     def report(self) -> str:
@@ -47,10 +48,10 @@ class Traces:
     def command(self, query: Callable | str) -> str:
         """With the report's study and filters, and the options that a function takes."""
         takes = {} if isinstance(query, str) else inspect.signature(query).parameters
-        flags = self._flags(key for key in self._options if key in takes)
+        options = {key: value for key, value in self._options.items() if key in takes}
         name = query if isinstance(query, str) else query.__name__
-        words = ["qksweep-query", name, f"--study={self.name}", *self.study.filters, *flags]
-        return shlex.join(words)
+        words = query_words(self.study.filters, **options)
+        return shlex.join(["qksweep-query", name, f"--study={self.name}", *words])
 
     def of(self, command: str, run_ids: Iterable[str]) -> int:
         places = tuple(sorted({self._places[each] for each in run_ids}))
@@ -71,13 +72,3 @@ class Traces:
             runs.append([run.run_id, about, repeat])
         traces = [[commands.index(command), places] for command, places in self._traces]
         return {"commands": commands, "runs": runs, "traces": traces}
-
-    def _flags(self, keys: Iterable[str]) -> list[str]:
-        flags = []
-        for key in keys:
-            value = self._options[key]
-            repeated = value if key == "family" and not isinstance(value, str) else [value]
-            for each in repeated:
-                text = ",".join(each) if isinstance(each, list | tuple) else each
-                flags.append(f"--{key}={text}")
-        return flags

@@ -140,7 +140,9 @@ class RunSpec:
     @cached_property
     def name(self) -> str:
         """The model, the map, the scale, and whatever else was typed to tell it from others."""
-        known = {"data", "seed", *self.replicate}.union(*self.decisive.values())
+        known = {"seed", *self.replicate}.union(*self.decisive.values())
+        if self.parts["data"].name != "table":  # which says nothing about the rows
+            known.add("data")
         keys = dict.fromkeys(["scale", *map(key_of, self.overrides), "fold"])
         words = [self._name_of(group) for group in ("model", "map") if group in self.parts]
         words += [

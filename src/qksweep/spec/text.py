@@ -76,25 +76,31 @@ def python_call(
     return f"qksweep.sweep({', '.join(arguments)})"
 
 
-def unseal_command(
-    study: str, filters: Sequence[str] = (), given: Collection[str] = (), **options: Any
-) -> str:
-    """What to type to open a study. It is a Python call if some groups were `given` as objects."""
-    options = {key: value for key, value in options.items() if value}
-    if given:
-        objects = ", ".join(f"{group!r}: {group}" for group in given)
-        arguments = [repr(study), f"given={{{objects}}}"]
-        arguments += [f"{key}={value!r}" for key, value in options.items()]
-        for key, _, value in (each.partition("=") for each in filters):
-            arguments.append(f"{key.replace('.', '__')}={value!r}")
-        return f"qksweep.unseal({', '.join(arguments)})"
-    words = ["qksweep", "unseal", f"--study={study}", *filters]
+def query_words(filters: Sequence[str] | None = None, **options: Any) -> list[str]:
+    """A query's filters and options as they are typed. Empty ones are left out."""
+    words = list(filters or ())
     for key, value in options.items():
+        if not value:
+            continue
         if key == "pair":
             words += ["--pair", *value]
-        else:
-            words.append(f"--{key}={value if isinstance(value, str) else ','.join(value)}")
-    return shlex.join(words)
+            continue
+        repeated = value if key == "family" and not isinstance(value, str) else [value]
+        for each in repeated:
+            words.append(f"--{key}={','.join(each) if isinstance(each, list | tuple) else each}")
+    return words
+
+
+def unseal_command(study: str, given: Collection[str] = (), **question: Any) -> str:
+    """What to type to open a study. It is a Python call if some groups were `given` as objects."""
+    if not given:
+        return shlex.join(["qksweep", "unseal", f"--study={study}", *query_words(**question)])
+    objects = ", ".join(f"{group!r}: {group}" for group in given)
+    arguments = [repr(study), f"given={{{objects}}}"]
+    for key, _, value in (each.partition("=") for each in question.pop("filters", None) or ()):
+        arguments.append(f"{key.replace('.', '__')}={value!r}")
+    arguments += [f"{key}={value!r}" for key, value in question.items() if value]
+    return f"qksweep.unseal({', '.join(arguments)})"
 
 
 def _variable(name: str) -> str:

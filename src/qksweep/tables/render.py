@@ -108,13 +108,18 @@ def blocks(frame: pd.DataFrame, without: str = "") -> Iterator[Block]:
         else:
             header = ["model" if name == "label" else name for name in columns]
             cells = [list(row) for row in zip(*columns.values(), strict=True)]
-            ids = list(map(_runs_behind, rows))
-            runs = {(r, c): ids[r] for r in range(len(rows)) for c in range(len(header))}
+            runs = {
+                (number, place): _runs_behind(row, name)
+                for number, row in enumerate(rows)
+                for place, name in enumerate(columns)
+            }
             yield Block(title, header, cells, sources, runs=runs)
 
 
-def _runs_behind(row: Row) -> list[str]:
-    """Its own, and those of any classical kernel that it is likened to."""
+def _runs_behind(row: Row, column: str = "") -> list[str]:
+    """One side's; or the row's own, and those of any classical kernel that it is likened to."""
+    if column.endswith("_score") and (own := row.get(column.replace("_score", "_run_ids"))):
+        return list(own)
     single = ("run_id", "rbf_run_id", "nearest_classical_run_id")
     return [*(row.get("run_ids") or ()), *filter(None, map(row.get, single))]
 

@@ -16,7 +16,7 @@ from qksweep.tables.seen import about_test_rows
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import SEEDS, Tuning, metric_for, tuned_values, tunings_of
 from qksweep.tasks import METRICS
-from qksweep.tracking.record import INNER_FOLDS, OPENS, Record
+from qksweep.tracking.record import INNER_FOLDS, Record
 
 
 def runs(
@@ -35,8 +35,8 @@ def runs_table(
     rows = [run_row(r) | {"status": r.status, "error": r.tags.get("error")} for r in records]
     for row, record in zip(rows, records, strict=True):
         row["group"] = f"data {data_title(row)}"
-        if record.sealed or OPENS in record.tags:
-            row["seal"] = "sealed" if record.sealed else "opened"
+        if record.seal:
+            row["seal"] = record.seal
     shown = ["run_id", "status", "seal", "name", "seed", "offdiag_mean"]
     kinds = grouped(records, lambda run: (run.meaning.task, run.meaning.metric)).values()
     shown += [f"val_{metric_for(alike, metric)}" for alike in kinds]
@@ -52,7 +52,8 @@ def ablation(
     **filters: Any,
 ) -> pd.DataFrame:
     """Every scale of every model. Test scores stand only at the chosen scale and at 1."""
-    return tuning_table(Study.load(study, filters, tuned), metric, show, by, every_scale=True)
+    loaded = Study.load(study, filters, tuned, metric=metric)
+    return tuning_table(loaded, metric, show, by, every_scale=True)
 
 
 def benchmark(
@@ -64,7 +65,8 @@ def benchmark(
     **filters: Any,
 ) -> pd.DataFrame:
     """Test scores of every model at its chosen scale and at 1, grouped by the rows scored."""
-    return tuning_table(Study.load(study, filters, tuned), metric, show, by, every_scale=False)
+    loaded = Study.load(study, filters, tuned, metric=metric)
+    return tuning_table(loaded, metric, show, by, every_scale=False)
 
 
 def tuning_table(
@@ -84,7 +86,7 @@ def tuning_table(
         remarks += notes.about_tunings(tunings, study.several)
         metrics.append(tunings[0].metric)
         if not every_scale:
-            require_open(study, (tuning.chosen for tuning in tunings), metric)
+            require_open(study, (tuning.chosen for tuning in tunings))
 
         def group_of(tuning: Tuning) -> tuple:
             return tuning.chosen.rows, *(param_text(tuning.chosen.params.get(key)) for key in by)

@@ -1,6 +1,8 @@
 """What a query says when it needs a test score that is still sealed."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable
+from typing import Any
 
 import yaml
 
@@ -17,31 +19,30 @@ class Sealed(InputError):
     pass
 
 
-def require_open(
-    study: Study, runs: Iterable[Record], metric: str | None, pair: Sequence[str] = ()
-) -> None:
-    """`metric` and `pair` are what the query chose `runs` by."""
+def require_open(study: Study, runs: Iterable[Record]) -> None:
     if not (sealed := [run for run in runs if run.sealed]):
         return
-    if metric == sealed[0].meaning.metric:
-        metric = None
     if (study.whole or study).sealed:
         why = "is sealed, so it has no test scores. The query ablation shows its validation scores."
-        if study.filters:
-            why += " With the filter only a part is opened, and a second opening is not blind."
+        if any(study.question.values()):
+            why += " A result is blind only with the filters and options of its opening."
     else:
         why = (
             f"is still sealed for {counted(len(sealed), 'run')} that this query chooses. "
             "A result that takes a second opening is not blind."
         )
-    command = command_to_open(study, metric, pair)
-    raise Sealed(f"The study {study.name!r} {why} {TO_OPEN}{command}")
+    raise Sealed(f"The study {study.name!r} {why} {TO_OPEN}{command_to_open(study)}")
 
 
-def command_to_open(study: Study, metric: str | None = None, pair: Sequence[str] = ()) -> str:
-    """It scores the runs that a query with the same options chooses."""
-    options = {"metric": metric, "tuned": list(study.tuned), "pair": list(pair)}
-    return unseal_command(study.name, study.filters, _given_groups(study), **options)
+def command_to_open(study: Study) -> str:
+    """It scores the runs that this query chooses."""
+    return unseal_command(study.name, _given_groups(study), **study.question)
+
+
+def opened_with(study: Study) -> dict[str, Any] | None:
+    """The `question` of its latest opening."""
+    opened = (run for run in (study.whole or study).everything if formats.OPENED_WITH in run.tags)
+    return next((json.loads(run.tags[formats.OPENED_WITH]) for run in opened), None)
 
 
 def _given_groups(study: Study) -> list[str]:

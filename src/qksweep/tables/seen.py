@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from qksweep.content import digest, grouped
-from qksweep.spec.text import counted
-from qksweep.tables.sealing import TO_OPEN, command_to_open
+from qksweep.spec.text import counted, query_words
+from qksweep.tables.sealing import TO_OPEN, command_to_open, opened_with
 from qksweep.tables.study import Study
 from qksweep.tracking.looks import Look
 from qksweep.tracking.record import OPENING, SEEN_BEFORE, Record
@@ -35,7 +36,7 @@ def about_test_rows(study: Study) -> list[str]:
 
 def is_blind(study: Study) -> bool:
     """Whether it was opened, and all its choices were made before any test score existed."""
-    return not study.sealed and not any(_exposures(study.whole or study))
+    return not study.sealed and not any(_doubts(study))
 
 
 def seen_in(runs: Iterable[Record], looks: Iterable[Look]) -> list[Seen]:
@@ -56,9 +57,12 @@ def seen_in(runs: Iterable[Record], looks: Iterable[Look]) -> list[Seen]:
 
 
 def opening_of(study: Study, chosen: Iterable[Record]) -> str:
-    """What there was to choose from, and what was chosen. An opening that is resumed has the
-    same mark, and one that follows more tuning has another."""
-    return f"{_identities((study.whole or study).finished)} {_identities(chosen)}"
+    """What there was to choose from, and what was asked and chosen.
+
+    An opening that is resumed has the same mark, and one that follows more tuning has another.
+    """
+    choices = digest(_identities(chosen), {k: v for k, v in study.question.items() if v})
+    return f"{_identities((study.whole or study).finished)} {choices}"
 
 
 def _identities(runs: Iterable[Record]) -> str:
@@ -83,7 +87,7 @@ def _count(sets: Sequence[Seen]) -> str:
 def _blindness(study: Study) -> str:
     if study.sealed:
         return f"Sealed: these runs have validation scores only. {TO_OPEN}{command_to_open(study)}"
-    if reason := next(_exposures(study.whole or study), ""):
+    if reason := next(_doubts(study), ""):
         return f"Not blind: {reason}."
     text = "Blind: the study was sealed, and all settings were chosen before it had a test score."
     by_data = grouped(study.finished, lambda run: run.meaning.data_hash).values()
@@ -93,6 +97,20 @@ def _blindness(study: Study) -> str:
             "so validation scores had drawn on them."
         )
     return text
+
+
+def _doubts(study: Study) -> Iterator[str]:
+    yield from _exposures(study.whole or study)
+    if study.options is None or (then := opened_with(study)) is None:
+        return
+    now = study.question
+    if changed := [key for key in now if now[key] != then.get(key)]:
+        asked, declared = (_words({key: each.get(key) for key in changed}) for each in (now, then))
+        yield f"this is asked with {asked}, and the study was opened with {declared}"
+
+
+def _words(question: dict[str, Any]) -> str:
+    return " ".join(query_words(**question)) or "no such choice"
 
 
 def _exposures(study: Study) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Load a study: the runs that count, and the runs that it should have but lacks."""
 
 import io
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -43,6 +44,7 @@ class Study:
         lost: The runs that were planned or begun, and have no result.
         tuned: Settings that the query treats as tuned, besides those that the runs declare.
         filters: In words. `whole` is the study without them.
+        options: The query's other choices, such as its `metric`. None if it chooses nothing.
     """
 
     everything: list[Record]
@@ -52,6 +54,7 @@ class Study:
     tuned: tuple[str, ...] = ()
     filters: list[str] = field(default_factory=list)
     whole: "Study | None" = None
+    options: Mapping[str, Any] | None = None
 
     @classmethod
     def of(
@@ -67,6 +70,7 @@ class Study:
         filters: Mapping[str, Any],
         tuned: Sequence[str] = (),
         strict: bool = False,
+        **options: Any,
     ) -> "Study":
         store = open_store()
         if name is None:
@@ -77,6 +81,7 @@ class Study:
             names = [each for each in store.studies() if each != name]
             listed = f"Its other studies: {', '.join(names)}." if names else "Run a sweep first."
             raise InputError(f"The store {store.name} has no runs in a study {name!r}. {listed}")
+        study.options = options or None
         return study.with_tuned(tuned).filtered(filters, strict)
 
     def with_tuned(self, settings: Sequence[str]) -> "Study":
@@ -113,6 +118,16 @@ class Study:
     def sealed(self) -> bool:
         """Whether none of its runs has a test score yet. Once it is opened, the chosen ones do."""
         return bool(self.finished) and all(run.sealed for run in self.finished)
+
+    @property
+    def question(self) -> dict[str, Any]:
+        """All that the query has chosen, in a form that can be stored. None is no choice."""
+        asked = {"filters": sorted(self.filters), "tuned": self.tuned, **(self.options or {})}
+        if all(asked.get("metric") == run.meaning.metric for run in self.finished):
+            asked["metric"] = None
+        if isinstance(asked.get("family"), str):
+            asked["family"] = [asked["family"]]
+        return {key: json.loads(json.dumps(value)) or None for key, value in asked.items()}
 
     @cached_property
     def looks(self) -> list[Look]:

@@ -25,7 +25,7 @@ def seeds(
     study: str | None = None, metric: str | None = None, tuned: Sequence[str] = (), **filters: Any
 ) -> pd.DataFrame:
     """Each model's test score across seeds, with its scale chosen inside each seed."""
-    return seeds_table(Study.load(study, filters, tuned), metric)
+    return seeds_table(Study.load(study, filters, tuned, metric=metric), metric)
 
 
 def seeds_table(study: Study, metric: str | None) -> pd.DataFrame:
@@ -33,7 +33,7 @@ def seeds_table(study: Study, metric: str | None) -> pd.DataFrame:
     for records in study.contexts():
         tunings = tunings_of(records, metric, study.tuned)
         remarks += notes.about_tunings(tunings, study.several)
-        require_open(study, (tuning.chosen for tuning in tunings), metric)
+        require_open(study, (tuning.chosen for tuning in tunings))
         name = f"test_{tunings[0].metric}"
         shown += [name, f"{name}_std", "bootstrap"]
         for group in grouped(tunings, _sizes).values():
@@ -97,7 +97,7 @@ def scaling(
     study: str | None = None, metric: str | None = None, tuned: Sequence[str] = (), **filters: Any
 ) -> pd.DataFrame:
     """The exponent a in scale ∝ features^a, for the best scale and for the largest usable one."""
-    table = scaling_table(Study.load(study, filters, tuned), metric)
+    table = scaling_table(Study.load(study, filters, tuned, metric=metric), metric)
     if table.empty:
         raise InputError(
             "scaling needs a model at three or more values of both features and scale. "

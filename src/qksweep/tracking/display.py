@@ -24,6 +24,8 @@ def run_name(record: Record) -> str:
     name = record.name
     for key in record.meaning.tuned:
         name = name.replace(f" {key}=", " ", 1)
+    if record.seal:
+        name = f"{record.seal} {name}"
     return f"{record.meaning.identity[:MARK_LENGTH]} {name}"[:LONGEST_RUN_NAME]
 
 

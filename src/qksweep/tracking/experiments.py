@@ -68,12 +68,9 @@ class Experiments:
         return made
 
     def runs(self, name: str, tests: dict[str, str], deleted_too: bool) -> Iterator[Run]:
-        """Those that qksweep wrote, newest first.
-
-        Only our own words and hashes enter `tests`: MLflow cannot quote users' text reliably.
-        """
+        """Those that qksweep wrote, newest first."""
         experiment = self.find(name)
-        wanted = " AND ".join(f"{key} = '{value}'" for key, value in tests.items() if value)
+        wanted = _filter(tests)
         view, token = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY, None
         while experiment:
             with explained(self._uri):
@@ -84,10 +81,21 @@ class Experiments:
             if not (token := page.token):
                 return
 
-    def plans_of(self, study: str) -> Iterator[Run]:
+    def having(self, tests: dict[str, str]) -> Iterator[str]:
+        """The names of those with such a run. Where there are none, that takes one search."""
+        names = {each.experiment_id: each.name for each in self.all()}
+        while names:
+            with explained(self._uri):
+                found = self._client.search_runs(list(names), _filter(tests), max_results=1)
+            if not found:
+                return
+            yield names.pop(found[0].info.experiment_id)
+
+    def plans_of(self, study: str, status: str = "") -> Iterator[Run]:
         """Newest first. Deleting a plan does not undo it."""
         if found := self.find(study):
-            yield from self.runs(PLANS, {"tags.of": mark_of(found)}, deleted_too=True)
+            tests = {"tags.of": mark_of(found), "attributes.status": status}
+            yield from self.runs(PLANS, tests, deleted_too=True)
 
     def _create(self, name: str, place: str | None, tags: dict[str, str]) -> None:
         try:
@@ -95,6 +103,11 @@ class Experiments:
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":  # another sweep was quicker
                 raise
+
+
+def _filter(tests: dict[str, str]) -> str:
+    """Only our own words and hashes may enter: MLflow cannot quote users' text reliably."""
+    return " AND ".join(f"{key} = '{value}'" for key, value in tests.items() if value)
 
 
 def mark_of(study: Experiment) -> str:

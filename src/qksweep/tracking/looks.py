@@ -13,7 +13,7 @@ from typing import Any
 from qksweep.content import digest
 from qksweep.spec.text import param_value
 from qksweep.tracking import version1
-from qksweep.tracking.record import MARKS, OPENING, SEALED, Record
+from qksweep.tracking.record import LABELS, MARKS, OPENING, SEALED, Record
 
 PAGE = 1000
 
@@ -24,7 +24,7 @@ _OF_A_CONFIGURATION = ("data_hash", "protocol", "model", "tuned", "search", "rev
 _TAGS = f"""
     SELECT run_uuid, key, value FROM tags WHERE key GLOB 'meaning*' OR key IN (
         'record_version', 'data_name', 'data_hash', 'test_hash', 'circuit_hash', 'plugin_hash',
-        '{MARKS}', '{SEALED}', '{OPENING}'
+        '{MARKS}', '{LABELS}', '{SEALED}', '{OPENING}'
     )"""
 _PARAMS = """
     SELECT run_uuid, key, value FROM params WHERE key GLOB 'data*' OR run_uuid IN (
@@ -54,7 +54,8 @@ class Look:
     def origins(self) -> set[tuple]:
         """Two runs that share one of these may share rows, even if columns or rows were edited."""
         found: set[tuple] = {("content", self.meaning["data_hash"])}
-        found |= {("column", mark) for mark in self.tags.get(MARKS, "").split()}
+        marks = [*self.tags.get(MARKS, "").split(), *self.tags.get(LABELS, "").split()]
+        found |= {("column", mark) for mark in marks}
         sheet = str(self.params.get("data.sheet"))
         places = {("place", str(self.params[k]), sheet) for k in _PLACES if self.params.get(k)}
         if not places and self.meaning["source"] not in _ANY_TABLE:

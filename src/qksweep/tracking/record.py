@@ -25,14 +25,16 @@ PLANNED = f"{WARNING}planned"  # what planning has changed in a run's settings
 INNER_FOLDS = "inner_folds"  # a candidate's score on each, by the metric that its run chose on
 FAMILY = "data_family"
 MARKS = "data_marks"
+LABELS = "labels_hash"  # of all labels in their order, unless they are sorted
 
 SEALED = "sealed"  # only on a run whose test rows were not scored
 # Opening a sealed run makes a second record, with these tags.
 OPENS = "opens"  # the id of the sealed one
 OPENED_BY = "opened_by"  # the command
+OPENED_WITH = "opened_with"  # the filters and options, which a blind query must have too
 OPENING = "opening"  # equal for all runs that one choice has opened
 SEEN_BEFORE = "seen_before"  # how many configurations had been scored on its data by then
-OF_AN_OPENING = (OPENS, OPENED_BY, OPENING, SEEN_BEFORE)
+OF_AN_OPENING = (OPENS, OPENED_BY, OPENED_WITH, OPENING, SEEN_BEFORE)
 
 # MLflow cuts longer values short.
 LONGEST_PARAM = 6000
@@ -57,6 +59,13 @@ class Record:
     def sealed(self) -> bool:
         """If so, it has no metric that starts with `test_`, and no predictions of test rows."""
         return SEALED in self.tags
+
+    @property
+    def seal(self) -> str:
+        """The word `sealed` or `opened`, or nothing if it never had one."""
+        if self.sealed:
+            return "sealed"
+        return "opened" if OPENS in self.tags else ""
 
     @property
     def tuned(self) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from qksweep.tracking import display, encoding, location
 from qksweep.tracking.creation import BUILT_IN_STUDY, create_database
 from qksweep.tracking.experiments import PLANS, Experiments, mark_of
 from qksweep.tracking.failures import explained
-from qksweep.tracking.record import LONGEST_PARAM, Record, StoredPlan
+from qksweep.tracking.record import LONGEST_PARAM, SEALED, Record, StoredPlan
 
 
 class Store:
@@ -93,6 +93,12 @@ class Store:
         for run in self.experiments.runs(study, tests, deleted_too):
             yield encoding.record_from(run)
 
+    def unopened(self) -> Iterator[Record]:
+        """The sealed runs of all studies in which no run has a test score."""
+        for study in self.experiments.having({f"tags.{SEALED}": "true"}):
+            if all(run.sealed for run in self.records(study, status="FINISHED")):
+                yield from self.records(study, status="FINISHED")
+
     def record(self, run_id: str) -> Record | None:
         with explained(self._uri):
             try:
@@ -131,7 +137,7 @@ class Store:
         """Returns what `end_plan` takes."""
         made = self.experiments.made(study)
         tags = encoding.plan_tags(plan) | {"study": study, "of": mark_of(made)}
-        tags |= display.link_to_runs(made, plan.sweep)
+        tags |= display.link_to_runs(made, plan.sweep) | {"process": _process()}
         plans, started = self.experiments.made(PLANS).experiment_id, int(plan.started * 1000)
         with explained(self._uri):
             run = self.client.create_run(plans, started, tags, f"{study} {plan.sweep}")
@@ -146,20 +152,22 @@ class Store:
         return [encoding.plan_from(run) for run in self.experiments.plans_of(study)]
 
     def close_abandoned(self, study: str, identities: Collection[str]) -> None:
-        """Mark as KILLED each RUNNING run whose writer is gone.
+        """Mark as KILLED each RUNNING run or plan whose writer is gone.
 
         A process on another host cannot be asked. Its run is closed if this sweep covers the same
         one; should it be alive after all, it still marks the run FINISHED itself.
         """
-        for record in list(self.records(study, status="RUNNING")):
-            host, pid, _ = record.tags["process"].rsplit(" ", 2)
+        running = self.experiments.runs(study, {"attributes.status": "RUNNING"}, deleted_too=False)
+        for run in [*running, *self.experiments.plans_of(study, "RUNNING")]:
+            tags = run.data.tags
+            host, pid, _ = tags.get("process", " 0 ").rsplit(" ", 2)  # older plans name none
             if host == platform.node():
-                abandoned = _process(int(pid)) != record.tags["process"]
+                abandoned = _process(int(pid)) != tags["process"]
             else:
-                abandoned = record.meaning.identity in identities
-            if abandoned:
+                abandoned = tags.get("identity") in identities
+            if abandoned and run.info.lifecycle_stage == "active":
                 with explained(self._uri):
-                    self.client.set_terminated(record.run_id, "KILLED")
+                    self.client.set_terminated(run.info.run_id, "KILLED")
 
     def _claim(self, study_id: str, identity: str) -> bool:
         """Note beside its lock that this run is being stored. False if it never was before.

@@ -1,7 +1,5 @@
 """The runs whose test scores the queries show. Validation scores alone decide which they are."""
 
-from collections.abc import Sequence
-
 from qksweep.tables.study import Study
 from qksweep.tables.tuning import Tuning, tunings_of
 from qksweep.tracking.record import Record
@@ -10,8 +8,10 @@ from qksweep.verdict.field import fields_of
 from qksweep.verdict.pair import entrants_named
 
 
-def chosen_runs(study: Study, metric: str | None, pair: Sequence[str] = ()) -> list[Record]:
+def chosen_runs(study: Study) -> list[Record]:
     """Those of `benchmark`, `seeds`, `feasibility`, `compare` and `rank`, oldest first."""
+    options = study.options or {}
+    metric, pair = options.get("metric"), options.get("pair")
     tunings: list[Tuning] = []
     for records in study.contexts():
         own = tunings_of(records, metric, study.tuned)

@@ -36,8 +36,10 @@ def compare(
     With `pair`, it is the difference of the two entrants named there, and there is no verdict.
     Raises InputError, with the command that fills the gap, if the comparison would be unfair.
     """
-    loaded = Study.load(study, filters, tuned)
-    return pair_table(loaded, metric, pair) if pair else verdict_table(loaded, metric, margin)
+    if pair:
+        return pair_table(Study.load(study, filters, tuned, metric=metric, pair=pair), metric, pair)
+    loaded = Study.load(study, filters, tuned, metric=metric, margin=margin)
+    return verdict_table(loaded, metric, margin)
 
 
 def verdict_table(study: Study, metric: str | None, margin: float | None = None) -> pd.DataFrame:
@@ -63,7 +65,7 @@ def verdict_table(study: Study, metric: str | None, margin: float | None = None)
         if not reason:
             contest, full = Contest(study, field, margin, count), _full_rival(field, classical)
             if full:
-                require_open(study, (tuning.chosen for tuning in full.tunings), metric)
+                require_open(study, (tuning.chosen for tuning in full.tunings))
             rows += rows_of(contest, full)
             remarks += about(field, remarks_on(contest))
             shown_apart.add(full and full.label)

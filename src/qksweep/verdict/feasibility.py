@@ -43,7 +43,8 @@ def feasibility(
 
     The row with `primary` is the exact kernel's, and holds the answer for its map.
     """
-    table = feasibility_table(Study.load(study, filters), metric, margin)
+    loaded = Study.load(study, filters, metric=metric, margin=margin)
+    table = feasibility_table(loaded, metric, margin)
     if table.empty:
         raise InputError(
             "feasibility needs a qsvm that ran exactly, and also with shots, with noise or beside "
@@ -71,7 +72,7 @@ def answers_of(study: Study, tunings: list[Tuning], margin: float | None) -> lis
     """The rows of each map in one context. The first is the exact kernel's."""
     kernels = [each for each in conditions_of(tunings) if each.others]
     used = (each for kernel in kernels for own in (kernel.exact, *kernel.others) for each in own)
-    require_open(study, (each.chosen for each in used), tunings[0].metric)
+    require_open(study, (each.chosen for each in used))
     peers = grouped(tunings, lambda each: _place(each.chosen))
     margin = margin_of(tunings, margin)
     return [list(_rows(study, kernel, peers, margin, len(kernels))) for kernel in kernels]

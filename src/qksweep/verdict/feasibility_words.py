@@ -46,8 +46,8 @@ def _classical(exact: Row, surrogate: list[Row], metric: str) -> str:
     if "geometric_difference" in exact:
         facts.append(
             f"its smallest geometric difference from a classical kernel is "
-            f"{exact['geometric_difference']:.1f} of a possible "
-            f"{exact['geometric_difference_limit']:.0f}"
+            f"{exact['geometric_difference']:.1f} (a large gain would take about "
+            f"{exact['geometric_difference_limit']:.0f})"
         )
     if not surrogate:
         return f"It has no surrogate_svm run at its scale to compare with; {' and '.join(facts)}"

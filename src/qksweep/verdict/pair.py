@@ -21,7 +21,7 @@ from qksweep.verdict.scores import Paired, Scoreboard, Side
 def pair_table(study: Study, metric: str | None, pair: Sequence[str]) -> pd.DataFrame:
     """One row for each data set that has both."""
     tunings = [tuning for each in entrants_named(study, metric, pair) for tuning in each.tunings]
-    require_open(study, (tuning.chosen for tuning in tunings), metric, pair)
+    require_open(study, (tuning.chosen for tuning in tunings))
     by_data = grouped(study.finished, lambda run: run.meaning.data_hash)
     rows, remarks = [], list(notes.about_study(study))
     for _, runs in sorted(by_data.items()):

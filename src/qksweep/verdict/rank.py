@@ -37,7 +37,8 @@ def rank(
     a test of a `pair` of models or of one `model` against the other side, or the `verdict`.
     Each item of `family` names data sets that count as one, such as "pima_*" or ["a", "b"].
     """
-    return rank_table(suite_of(Study.load(study, filters, tuned), metric, margin, family))
+    loaded = Study.load(study, filters, tuned, metric=metric, margin=margin, family=family)
+    return rank_table(suite_of(loaded, metric, margin, family))
 
 
 def suite_of(

@@ -62,7 +62,7 @@ class Scoreboard:
     def __init__(self, study: Study, entrants: Sequence[Entrant]) -> None:
         tunings = [tuning for entrant in entrants for tuning in entrant.tunings]
         self.metric, self.runs = tunings[0].metric, [tuning.chosen for tuning in tunings]
-        require_open(study, self.runs, self.metric)
+        require_open(study, self.runs)
         task = task_named(self.runs[0].meaning.task)
         tables = {run: study.predictions(run) for run in self.runs}
         tested = pd.concat(tables.values()).drop_duplicates(["group", "label"])

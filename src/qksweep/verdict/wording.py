@@ -70,7 +70,7 @@ def refusal_of(study: Study, field: Field, reason: str) -> str:
 
 
 def _row(contest: Contest, quantum: list[Entrant], rivals: list[Entrant], paired: Paired) -> Row:
-    used = [*Side.of(quantum).all_runs, *Side.of(rivals).all_runs]
+    ours, theirs = Side.of(quantum).all_runs, Side.of(rivals).all_runs
     return {
         "quantum": quantum[0].label if len(quantum) == 1 else "best quantum",
         "rival": rivals[0].label if len(rivals) == 1 else "best classical",
@@ -84,7 +84,9 @@ def _row(contest: Contest, quantum: list[Entrant], rivals: list[Entrant], paired
         "quantum_models": [entrant.label for entrant in quantum],
         "rival_models": [entrant.label for entrant in rivals],
         "filters": contest.study.filters,
-    } | pooled_row(used)
+        "quantum_run_ids": [run.run_id for run in ours],
+        "rival_run_ids": [run.run_id for run in theirs],
+    } | pooled_row([*ours, *theirs])
 
 
 def _heading(contest: Contest) -> Row:

@@ -106,7 +106,8 @@ def against_setting(subject: Subject, setting: str) -> Drawn:
             "On the right is how alike the kernel finds two different training rows. Near 1 it "
             "finds all rows alike, and at the level of random states it finds none alike."
         )
-    if with_kernel and setting == "features":
+    at_one = any(1 in tuning.curve for each in series for tuning in each.tunings)
+    if with_kernel and setting == "features" and at_one:
         caption.append("Open marks are at scale 1, and filled ones at each model's own scale.")
     return Drawn(figure, f"The score against {setting}", " ".join(caption))
 
@@ -132,17 +133,27 @@ def _series(subject: Subject, setting: str) -> list[Series]:
     having = [t for t in subject.tunings if _is_tuned(t, setting) or setting in _fixed(t)]
     models = grouped(sorted(having, key=lambda tuning: not tuning.quantum), rest)
     labels = labels_of(list(models))
-    return [
-        Series(labels[model], tunings, [pair for t in tunings for pair in _runs_at(t, setting)])
-        for model, tunings in models.items()
-    ]
+    values = _fixed_values([t for t in having if not _is_tuned(t, setting)], setting)
+    series = []
+    for model, tunings in models.items():
+        runs = [(values[tuning], tuning.chosen) for tuning in tunings if tuning in values]
+        runs += [pair for t in tunings if t not in values for pair in _best_at_each(t, setting)]
+        series.append(Series(labels[model], tunings, runs))
+    return series
 
 
-def _runs_at(tuning: Tuning, setting: str) -> Iterator[tuple[Any, Record]]:
-    """Its best run at each value."""
-    if not _is_tuned(tuning, setting):
-        yield _hashable(param_value(_fixed(tuning)[setting])), tuning.chosen
-        return
+def _fixed_values(tunings: list[Tuning], setting: str) -> dict[Tuning, Any]:
+    """A backend that ran with other options, such as more shots, is another value."""
+    keys = {}
+    for tuning in tunings:
+        fixed = _fixed(tuning)
+        options = sorted(item for item in fixed.items() if item[0].startswith(f"{setting}."))
+        keys[tuning] = (("model", fixed[setting]), *options)
+    names = labels_of(list(dict.fromkeys(keys.values())))
+    return {tuning: _hashable(param_value(names[key])) for tuning, key in keys.items()}
+
+
+def _best_at_each(tuning: Tuning, setting: str) -> Iterator[tuple[Any, Record]]:
     for value, runs in grouped(tuning.tried, lambda run: _value(tuning, run, setting)).items():
         yield value, tuning.best(runs)
 

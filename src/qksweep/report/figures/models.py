@@ -42,7 +42,7 @@ def forest(subject: Subject) -> Drawn | None:
         first = group[0][1]
         rows = f"{first.metrics['train_size']:,.0f} training rows"
         title = f"{rows}; {subject.task.test_rows(first.metrics)}"
-        axes.set_title(textwrap.fill(title, 70), loc="left")
+        axes.set_title(textwrap.fill(title, 48), loc="left")
         axes.axvline(subject.chance(first, "test"), **GUIDE)
     panels[-1].set_xlabel(f"Test {subject.metric_name}")
     return Drawn(

@@ -60,9 +60,9 @@ def critical_difference(suite: Suite) -> Drawn | None:
     axes.spines["top"].set_visible(True)
     axes.spines[["left", "bottom"]].set_visible(False)
     needed = fewest_to_show(len(tests))
-    too_few = (
-        f": any difference takes {needed} families" if len(tests[0].observations) < needed else ""
-    )
+    too_few = ""
+    if len(tests[0].observations) < needed:
+        too_few = f": it takes {needed} unrelated data sets to show any difference"
     return Drawn(
         figure,
         "Mean ranks",
@@ -109,9 +109,9 @@ def quantum_against_classical(suite: Suite) -> Drawn | None:
     return Drawn(
         figure,
         "Quantum against classical",
-        "One point for each data set. Each side fields the model that validation rows chose, and "
-        "on the dotted line the two score the same. Above it, the quantum side has the higher "
-        "value, which is the better one unless the score is an error.",
+        "One point for each data set, at each size and protocol that it ran with. Each side fields "
+        "the model that validation rows chose, and on the dotted line the two score the same. "
+        "Above it the quantum side has the higher value, which is better unless it is an error.",
     )
 
 
