@@ -12,5 +12,5 @@ def test_test_rows_are_measured_only_within_a_budget_of_their_own(service):
     assert "Nothing was submitted" in refusal(run, "unseal", "--budget=1")
     assert service.circuits == sealed
     run("unseal", "--budget=30")
-    assert "1 of 1 runs gave the same results" in ask("verify").out
+    assert "2 of 2 runs gave the same results" in ask("verify").out  # with its sealed twin
     assert service.circuits == [*sealed, 16]
