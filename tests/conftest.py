@@ -1,9 +1,15 @@
 import contextlib
+import gc
+import io
 import os
+import pickle
 import shutil
 import socket
+import sqlite3
 
 import pytest
+import sqlalchemy
+from omegaconf import OmegaConf
 from support import HEADLINE, ROOT, run
 
 import qksweep  # noqa: F401  (turns MLflow's telemetry off before anything imports it)
@@ -19,6 +25,44 @@ def loopback_only():
     block_other_addresses()
     yield
     socket.getaddrinfo, socket.socket.connect = original
+
+
+def pytest_configure():
+    gc.set_threshold(100_000, 20, 20)  # as the commands do
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the libraries are loaded by now, and need no scanning
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_waiting_for_the_disk():
+    """Syncing guards against a power cut, which no test simulates."""
+
+    @sqlalchemy.event.listens_for(sqlalchemy.Engine, "connect")
+    def skip_syncing(connection, _):
+        if isinstance(connection, sqlite3.Connection):
+            with contextlib.suppress(sqlite3.DatabaseError):  # a broken file is qksweep's to find
+                connection.execute("PRAGMA synchronous = OFF")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def each_config_parsed_once():
+    """Hydra would parse the same texts anew for each of thousands of compositions."""
+    load, parsed = OmegaConf.load, {}
+
+    def load_once(file):
+        if not isinstance(file, io.TextIOBase):
+            return load(file)
+        text = file.read()
+        if text not in parsed:
+            file.seek(0)
+            parsed[text] = pickle.dumps(load(file))
+        return pickle.loads(parsed[text])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(OmegaConf, "load", load_once)
+        yield
 
 
 @pytest.fixture(scope="session")

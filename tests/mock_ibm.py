@@ -218,7 +218,7 @@ class Service(ThreadingHTTPServer):
     def result(self, name):
         job = self.jobs[name]
         options = SimulatorOptions(seed_simulator=10**6 * int(name[3:]))
-        (item,) = run_quantum_program(AerSimulator(), job["program"], options)
+        (item,) = run_quantum_program(AerSimulator(max_parallel_threads=1), job["program"], options)
         tensors = {
             k: CompressedTensorModel.from_numpy(v).model_dump(mode="json") for k, v in item.items()
         }

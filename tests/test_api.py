@@ -217,6 +217,7 @@ def notebook(folder, monkeypatch):
     return session
 
 
+@pytest.mark.slow
 def test_a_notebook_resumes_and_sees_what_was_redefined(notebook):
     (progress, first), (_, again), (changed, redefined) = notebook(
         NOTEBOOK + "go()", "go()", "K = 1\ngo()"

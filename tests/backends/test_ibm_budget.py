@@ -172,6 +172,7 @@ def test_commands_that_share_a_folder_have_a_budget_each(service):
 
 
 @pytest.mark.parametrize("sweeper", [("-m",), BASIC], ids=["own", "basic"])
+@pytest.mark.slow
 def test_joblibs_workers_share_one_budget(service, folder, sweeper):
     """Each run would fit alone. The workers' clients are pointed at the imitation as they start."""
     (folder / "sitecustomize.py").write_text(ON_START)

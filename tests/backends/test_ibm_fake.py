@@ -123,6 +123,7 @@ def test_a_slow_device_is_priced_by_its_own_delay(folder, settings):
     assert "waits 4 ms between shots" in printed
 
 
+@pytest.mark.slow
 def test_a_long_simulation_tells_its_progress_and_stops_when_told(folder):
     command = [sys.executable, ROOT / "src" / "run.py", "backend=ibm_fake", "train_rows=200"]
     process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)

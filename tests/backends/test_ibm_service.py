@@ -105,6 +105,7 @@ def test_a_job_that_cannot_be_read_is_kept(service, trouble):
 @pytest.mark.parametrize(
     ("number", "step"), [(signal.SIGKILL, "hang"), (signal.SIGINT, "hang"), (signal.SIGKILL, 200)]
 )
+@pytest.mark.slow
 def test_a_killed_sweep_picks_up_its_job(service, number, step):
     service.on_submit, service.held = [("accept", step)], True
     process = subprocess.Popen([sys.executable, mock_ibm.__file__, *SMOKE])

@@ -59,6 +59,7 @@ def test_ignored_settings_are_no_part_of_a_run(folder):
     assert [r["map"] or r["scale"] for r in found if r["model"] == "logreg"] == [None]
 
 
+@pytest.mark.slow
 def test_the_checkouts_entry_points_run_with_telemetry_off(folder):
     env = {k: v for k, v in os.environ.items() if "TELEMETRY" not in k} | {"PYTHONPATH": str(ROOT)}
 

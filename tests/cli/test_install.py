@@ -53,6 +53,7 @@ def lend_compiled_code(site):
             shutil.copy(cached, copy)
 
 
+@pytest.mark.slow
 def test_a_wheel_and_a_git_url_work_without_the_checkout(checkout, folder):
     pytest.importorskip("pip")
     commit = commit_all(checkout)

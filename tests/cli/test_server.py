@@ -49,6 +49,7 @@ def serving(port, artifacts):
         server.wait()
 
 
+@pytest.mark.slow
 def test_workers_queries_and_an_outage(tmp_path, monkeypatch):
     port, study = free_port(), f"study=s{uuid.uuid4().hex}"
     (work := tmp_path / "work").mkdir()

@@ -62,6 +62,7 @@ def test_bad_settings_get_one_line_before_any_work(tmp_path, monkeypatch, argume
 
 
 @pytest.mark.parametrize("name", [path.stem for path in sorted(CONF.glob("experiment/*.yaml"))])
+@pytest.mark.slow
 def test_every_ready_sweep_plans(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     paper = "fmnist" in (CONF / "experiment" / f"{name}.yaml").read_text()

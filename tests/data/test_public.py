@@ -60,6 +60,7 @@ IQP_RUNS = {
 
 
 @pytest.mark.parametrize("data", ["fmnist", "plasticc"])
+@pytest.mark.slow
 def test_the_papers_iqp_runs(folder, data):
     expected = pd.DataFrame(IQP_RUNS[data], columns=IQP_COLUMNS)
     path = fashion_mnist() if data == "fmnist" else reference_file(NPY)

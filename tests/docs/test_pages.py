@@ -165,6 +165,7 @@ def reader(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", ["README.md", *pages_under("Tutorial"), *pages_under("How to")])
+@pytest.mark.slow
 def test_a_page_works_as_written(page, reader, request):
     if "QISKIT_IBM_TOKEN" in text_of(page):
         request.getfixturevalue("service")

@@ -50,6 +50,7 @@ def test_a_crash_fails_only_its_own_run(write):
     assert "Not counted: qsvm fragile" in ask("ablation").out
 
 
+@pytest.mark.slow
 def test_editing_what_a_plugin_imports_makes_new_runs(write):
     write("parts/model/own.yaml", "_target_: mine.own")
     write("mine.py", "def own():\n    from helper import make\n    return make()\n")

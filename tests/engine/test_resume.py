@@ -111,6 +111,7 @@ def test_runs_under_a_revised_protocol_stand_apart_until_all_are_repeated(folder
     assert [row["n_seeds"] for row in rows("seeds")] == [3]
 
 
+@pytest.mark.slow
 def test_a_parallel_sweep_equals_a_serial_one(headline):
     command = [
         QKSWEEP,
@@ -124,6 +125,7 @@ def test_a_parallel_sweep_equals_a_serial_one(headline):
     pd.testing.assert_frame_equal(results(study="parallel"), results(), check_exact=True)
 
 
+@pytest.mark.slow
 def test_two_sweeps_at_once_on_a_new_store(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sweeps = [subprocess.Popen([QKSWEEP, *HEADLINE]) for _ in range(2)]
@@ -132,6 +134,7 @@ def test_two_sweeps_at_once_on_a_new_store(tmp_path, monkeypatch):
     assert len(list(tmp_path.glob("multirun/*/*/runs.txt"))) == 2
 
 
+@pytest.mark.slow
 def test_a_run_cut_off_midway_is_closed_and_done_again(folder):
     killed = (
         "import os, mlflow, qksweep.cli.run as cli\n"
@@ -162,6 +165,7 @@ def test_a_full_disk_stops_the_sweep_and_loses_nothing(folder, monkeypatch):
     assert "1 skipped, 2 done" in run("-m", *SMALL, "scale=1,2,3").out
 
 
+@pytest.mark.slow
 def test_workers_end_with_a_killed_sweep_and_its_plan_is_closed(folder):
     workers = ("hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "+hydra.job.env_set.WORKER=1")
     command = [QKSWEEP, "-m", *SMALL, "model=logreg", "seed=range(60)", *workers]
@@ -177,6 +181,7 @@ def test_workers_end_with_a_killed_sweep_and_its_plan_is_closed(folder):
     assert [plan.info.status for plan in plans] == ["FINISHED", "KILLED"]
 
 
+@pytest.mark.slow
 def test_a_small_fault_campaign(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     import faults

@@ -2,11 +2,10 @@ import contextlib
 import json
 import shutil
 import sqlite3
-import subprocess
-import sys
 import zipfile
 from pathlib import Path
 
+import mlflow.db
 import pytest
 from support import ROOT, SMALL, ask, client, refusal, rows, run, smoke
 
@@ -22,8 +21,7 @@ def unpack(archive):
     with zipfile.ZipFile(archive) as files, contextlib.closing(sqlite3.connect("mlflow.db")) as db:
         files.extractall()
         db.executescript(Path("mlflow.sql").read_text())
-    upgrade = [sys.executable, "-m", "mlflow", "db", "upgrade", "sqlite:///mlflow.db"]
-    subprocess.run(upgrade, check=True)
+    mlflow.db.commands(["upgrade", f"sqlite:///{Path.cwd()}/mlflow.db"], standalone_mode=False)
 
 
 def scored_configurations():

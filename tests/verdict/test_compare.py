@@ -209,6 +209,7 @@ def test_any_two_entrants_can_be_paired(folder):
     )
 
 
+@pytest.mark.slow
 def test_engineered_labels_give_better_and_equal_models_do_not(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     import calibration

@@ -15,6 +15,7 @@ SWEEP = ("+experiment=feasibility", "map=custom", "features=3", "seed=1,2", "sca
 SWEEP += ("train_rows=40", "val_rows=200", "test_rows=40")
 
 
+@pytest.mark.slow
 def test_the_ready_sweep_answers_for_each_condition(folder):
     run(*SWEEP)
     table = query.feasibility().set_index("condition")
