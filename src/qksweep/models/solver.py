@@ -29,6 +29,7 @@ from qksweep.models.dual import (
 from qksweep.models.newton_steps import newton_steps
 from qksweep.models.pair_steps import pair_steps
 from qksweep.stats.metrics import roc_aucs
+from qksweep.stats.ties import with_ties
 
 Weighting = Literal["auto", "balanced", "none"]
 
@@ -48,11 +49,14 @@ class Solution:
     weights: np.ndarray  # (SVMs, training rows)
     offsets: np.ndarray
     shift: float
+    gaps: np.ndarray  # to within which each was solved; 0 for a regression, which has no margin
 
     def scores(self, K: np.ndarray) -> np.ndarray:
         """Decision values (SVMs, rows), from the kernel (rows, training rows)."""
         scores: np.ndarray = self.weights @ (K - self.shift).T + self.offsets[:, None]
-        return scores
+        # Many rows can lie exactly on a margin. The solver's last digits must not rank them.
+        nearest = np.rint(scores).clip(-1, 1)
+        return np.where(np.abs(scores - nearest) <= 2 * self.gaps[:, None], nearest, scores)
 
     @property
     def support(self) -> np.ndarray:
@@ -72,6 +76,7 @@ def solve(
         if failed.any():
             again = _solve_path(K, positive, penalties[failed], balanced=True)
             solution.weights[failed], solution.offsets[failed] = again.weights, again.offsets
+            solution.gaps[failed] = again.gaps
     return solution
 
 
@@ -87,7 +92,8 @@ def is_balanced(weighting: Weighting, positive: np.ndarray) -> bool:
 def _learned_little(K: np.ndarray, positive: np.ndarray, solution: Solution) -> np.ndarray:
     """Which SVMs rank their own training rows clearly worse than the class means alone would."""
     by_means = (K - solution.shift) @ (positive - positive.mean())
-    simple, *own = roc_aucs(positive, np.vstack([by_means, solution.scores(K)]))
+    lines = [with_ties(line) for line in (by_means, *solution.scores(K))]
+    simple, *own = roc_aucs(positive, np.array(lines))
     return np.array(own) < simple - SHORTFALL
 
 
@@ -99,7 +105,8 @@ def solve_regression(
     mean, spread = y.mean(), y.std() or 1.0
     dual = regression_start(K, *_shift_and_noise(K), (y - mean) / spread, penalties[0], epsilon)
     solved = _along(dual, penalties)
-    return Solution(spread * solved.weights, spread * solved.offsets + mean, solved.shift)
+    offsets = spread * solved.offsets + mean
+    return Solution(spread * solved.weights, offsets, solved.shift, np.zeros(len(penalties)))
 
 
 def _solve_path(
@@ -119,13 +126,13 @@ def _shift_and_noise(K: np.ndarray) -> tuple[float, float]:
 def _along(dual: Dual, penalties: np.ndarray) -> Solution:
     """Each SVM starts from the one before."""
     weights = np.empty((len(penalties), len(dual.beta)))
-    offsets = np.empty(len(penalties))
+    offsets, gaps = np.empty((2, len(penalties)))
     deadline = Deadline(len(dual.beta))
     done = 0
     while done < len(penalties):
-        done = _follow_path(dual, penalties, done, weights, offsets)
+        done = _follow_path(dual, penalties, done, weights, offsets, gaps)
         deadline.check(dual, solved=done == len(penalties))
-    return Solution(weights, offsets, dual.shift)
+    return Solution(weights, offsets, dual.shift, gaps)
 
 
 class Deadline:
@@ -155,7 +162,12 @@ class Deadline:
 
 @njit(cache=True, nogil=True)
 def _follow_path(
-    dual: Dual, penalties: np.ndarray, done: int, weights: np.ndarray, offsets: np.ndarray
+    dual: Dual,
+    penalties: np.ndarray,
+    done: int,
+    weights: np.ndarray,
+    offsets: np.ndarray,
+    gaps: np.ndarray,
 ) -> int:
     """Go on from `penalties[done]` for one slice of work. Returns how many are now solved."""
     work = SLICE
@@ -164,6 +176,7 @@ def _follow_path(
         if work <= 0:
             break
         found, offsets[done] = weights_and_offset(dual)
+        gaps[done] = allowed_gap(dual)
         for t in range(len(found)):
             weights[done, t] = found[t]
         done += 1

@@ -13,6 +13,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qksweep.stats.ties import with_ties
+
 ODDS_FACTOR = 2.0  # the model's own threshold may miss the odds of a positive by this factor
 STANDARD_ERRORS = 2.0  # and may lose this much balanced accuracy
 
@@ -68,7 +70,7 @@ def predicted_classes(scores: np.ndarray, classes: np.ndarray, threshold: float)
 
 def break_even(scores: np.ndarray, share: float) -> float:
     """The cut between two scores that leaves nearest to `share` of them above it."""
-    falling = np.sort(scores)[::-1]
+    falling = np.sort(with_ties(scores))[::-1]
     # Scores that the solver made equal differ in their last digits, and must not be parted.
     quartiles = falling[len(scores) // 4] - falling[3 * len(scores) // 4]
     above = 1 + np.flatnonzero(falling[:-1] - falling[1:] > 1e-5 * quartiles)

@@ -89,7 +89,9 @@ class Binary(Classes):
         return 0.0 if hasattr(model, "decision_function") else 0.5
 
     def called(self, scores: np.ndarray, threshold: float | None) -> Scored:
-        return Scored(scores, (scores > (threshold or 0)).astype(np.int8))
+        from qksweep.stats.ties import with_ties
+
+        return Scored(with_ties(scores), (scores > (threshold or 0)).astype(np.int8))
 
     def under(
         self, weights: np.ndarray, units: np.ndarray, y: np.ndarray, scored: Scored, *names: str
@@ -163,7 +165,11 @@ class Multiclass(Classes):
         return checked_scores(scores, (len(X), classes), "one finite score for each row and class")
 
     def called(self, scores: np.ndarray, threshold: float | None) -> Scored:
-        return Scored(scores, scores.argmax(axis=1))
+        from qksweep.stats.ties import with_ties
+
+        return Scored(
+            np.column_stack([with_ties(each) for each in scores.T]), scores.argmax(axis=1)
+        )
 
     def under(
         self, weights: np.ndarray, units: np.ndarray, y: np.ndarray, scored: Scored, *names: str
