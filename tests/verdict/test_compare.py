@@ -143,6 +143,15 @@ def test_a_maps_options_are_settings_of_one_entrant(circles):
     assert "among 18 settings (qsvm custom, qsvm iqp), and the classical side among 3" in said()
 
 
+def test_a_lead_on_one_data_set_is_judged_beside_another_task(circles):
+    run(*CIRCLES, "model=qsvm,logreg", "map=iqp", "C=0.5,1", SCALES)
+    run("-m", *SMALL, "data=diabetes", "model=qsvm,ridge", "C=0.5,1", SCALES)
+    for options in (["data=table"], ["task=binary", "--metric=f1"]):
+        found = verdict(*options)
+        assert found["difference_ci_low"] > 0 and found["verdict"] == "inconclusive"
+        assert "does not show that without the filter" in found["conclusion"]
+
+
 def test_a_trial_run_in_the_study_does_no_harm(circles):
     run(*CIRCLES[1:])
     run(*CIRCLES, "model=qsvm,rbf_svm", "map=iqp", "seed=0,1,2", SCALES)

@@ -1,5 +1,6 @@
 """The quantum side of one field against its classical side: the verdict, and its reason."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from qksweep.tables.study import Study
@@ -96,12 +97,16 @@ class Contest:
             self.study, self.field.without(added), self.margin, self.contests
         ):
             gaps = []
-        if whole := self.study.whole:
-            fields = fields_of(whole, self.board.metric)
-            (unfiltered,) = (field for field in fields if field.key == self.field.key)
-            if not _says_better(whole, unfiltered, self.margin, count_contests(fields)):
-                gaps.append("the study does not show that without the filter")
+        if self.study.whole and not self._better_in(self.study.whole):
+            gaps.append("the study does not show that without the filter")
         return gaps
+
+    def _better_in(self, whole: Study) -> bool:
+        """Its other tasks count as comparisons, though the metric may not serve them."""
+        task = self.board.runs[0].meaning.task
+        alike = replace(whole, finished=[r for r in whole.finished if r.meaning.task == task])
+        (unfiltered,) = (f for f in fields_of(alike, self.board.metric) if f.key == self.field.key)
+        return _says_better(whole, unfiltered, self.margin, count_contests(fields_of(whole, None)))
 
 
 def count_contests(fields: list[Field]) -> int:
