@@ -97,7 +97,8 @@ def _by_data_set(warnings: list[tuple[Record, str, str]]) -> Iterator[str]:
 
 def _kept_inputs(records: list[Record]) -> Iterator[str]:
     """Which columns the models got. They are picked anew on the training rows of each split."""
-    named = (run for run in records if "inputs_kept" in run.tags)
+    picking = (run for run in records if run.params.get("protocol.reduce") != "pca")
+    named = (run for run in picking if "inputs_kept" in run.tags)
     by_data = list(grouped(named, lambda r: (r.meaning.data_name, r.params["features"])).items())
     for (data, _), runs in by_data[:LISTED]:
         splits = {tuple(map(run.meaning.replicate.get, SEEDS[:3])): run for run in runs}.values()
