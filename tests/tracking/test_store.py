@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import json
 import shutil
 import sqlite3
@@ -76,6 +77,16 @@ def test_each_record_version_has_a_sample_store():
 def test_records_are_paged(headline, monkeypatch):
     monkeypatch.setattr(experiments, "PAGE", 4)
     assert len({row["run_id"] for row in rows("ablation")}) == 15
+
+
+@pytest.mark.parametrize("was_on", [True, False])
+def test_reading_leaves_the_garbage_collector_as_it_was(headline, was_on):
+    try:
+        (gc.enable if was_on else gc.disable)()
+        assert len(list(store.Store().records("default"))) == 15
+        assert gc.isenabled() == was_on
+    finally:
+        gc.enable()
 
 
 def test_a_newer_record_is_refused(headline):

@@ -22,6 +22,7 @@ from qksweep.tracking.record import Record
 from qksweep.tracking.store import Store
 
 BACKLOG = 2  # one being written and one waiting
+PAGE_CACHE_KIB = 16_384
 
 
 class _Order(NamedTuple):
@@ -107,6 +108,7 @@ def _serve(line: Connection) -> None:
         signal.signal(number, signal.SIG_IGN)
     if database_file():
         event.listen(Engine, "connect", _reuse_the_journal)
+        event.listen(Engine, "connect", _keep_pages)
     store, run_id = Store(writing=True), ""
     while True:
         with suppress(OSError):  # the sweep has gone, but may have left one more record
@@ -118,6 +120,11 @@ def _reuse_the_journal(connection: sqlite3.Connection, _: object) -> None:
     """As safe as making the file anew for each commit. The sweep's last write removes it."""
     if connection.execute("PRAGMA journal_mode").fetchone() == ("delete",):  # a user may want WAL
         connection.execute("PRAGMA journal_mode = PERSIST")
+
+
+def _keep_pages(connection: sqlite3.Connection, _: object) -> None:
+    """MLflow sorts its tables by key, so one run touches more pages than SQLite keeps unasked."""
+    connection.execute(f"PRAGMA cache_size = -{PAGE_CACHE_KIB}")
 
 
 if __name__ == "__main__":
