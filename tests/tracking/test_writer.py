@@ -5,10 +5,10 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from support import SMALL, rows, run
+from support import SMALL, refusal, rows, run
 
 from qksweep.engine import engine
-from qksweep.errors import StoreError
+from qksweep.errors import InputError, StoreError
 from qksweep.tracking.store import Store
 from qksweep.tracking.writer import Writer
 
@@ -16,7 +16,8 @@ from qksweep.tracking.writer import Writer
 @pytest.fixture
 def writer(folder):
     run(*SMALL)
-    with closing(Writer(Store(writing=True))) as made:
+    with closing(Writer()) as made:
+        made.begin(Store(writing=True))
         assert made._line.poll(120)  # the helper has started
         yield made
 
@@ -66,8 +67,8 @@ def test_a_failure_of_the_store_reaches_the_sweep(writer):
 
 def test_a_sweep_with_a_helper_knows_all_its_runs(folder, monkeypatch):
     class Started(Writer):
-        def __init__(self, store):
-            super().__init__(store)
+        def begin(self, store):
+            super().begin(store)
             self._line.poll(120)
 
     monkeypatch.setattr(engine, "MANY_JOBS", 2)
@@ -75,3 +76,20 @@ def test_a_sweep_with_a_helper_knows_all_its_runs(folder, monkeypatch):
     monkeypatch.setattr(engine, "Writer", Started)
     printed = run("-m", *SMALL, "scale=1,2,3").out
     assert [row["run_id"][:8] in printed for row in rows("runs")] == [True] * 3
+
+
+def test_a_refused_sweep_leaves_no_store_and_no_helper(folder, monkeypatch):
+    started = []
+
+    def slow_refusal(*_):
+        time.sleep(3)  # long enough for a helper to open a store
+        raise InputError("No.")
+
+    monkeypatch.setattr(engine, "MANY_JOBS", 2)
+    monkeypatch.setattr(engine, "threads", lambda: 2)
+    monkeypatch.setattr(engine, "Writer", lambda: started.append(Writer()) or started[0])
+    monkeypatch.setattr(engine, "make_plan", slow_refusal)
+    (folder / "mlflow.db").unlink()
+    assert "No." in refusal(run, "-m", *SMALL, "scale=1,2,3")
+    assert started[0]._helper.poll() is not None
+    assert not list(folder.glob("mlflow.db*"))

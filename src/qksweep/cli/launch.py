@@ -47,12 +47,12 @@ def run_sweep(context: HydraContext, master: DictConfig, arguments: list[str]) -
     sweeper: Any = OmegaConf.to_container(master.hydra.sweeper, resolve=True)
     specs = reader.specs(expand(composer, sweeper, arguments), engine.listener)
 
-    def launch(jobs: list[Job]) -> Iterator[Outcome]:
+    def launch(jobs: list[Job]) -> Iterator[Outcome] | None:
         folder.mkdir(parents=True, exist_ok=True)
         OmegaConf.save(master, folder / "multirun.yaml")
-        if _gains_nothing(master.hydra, jobs):
-            yield from engine.run_here(jobs)
-            return
+        return None if _gains_nothing(master.hydra, jobs) else through_launcher(jobs)
+
+    def through_launcher(jobs: list[Job]) -> Iterator[Outcome]:
         size = CLUSTER_BATCH if "submitit" in master.hydra.launcher._target_ else LOCAL_BATCH
         for first in range(0, len(jobs), size):
             if first:

@@ -2,8 +2,8 @@
 
 import os
 import secrets
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from functools import cached_property, lru_cache
 
 from qksweep.backends.base import Sweep
@@ -23,7 +23,7 @@ from qksweep.tracking.writer import Writer
 
 MANY_JOBS = 40  # fewer are stored before a second process has started
 
-Launch = Callable[[list[Job]], Iterable[Outcome]]
+Launch = Callable[[list[Job]], Iterator[Outcome] | None]
 
 
 class Engine:
@@ -41,31 +41,30 @@ class Engine:
         return Store(writing=True)
 
     def sweep(self, specs: Sequence[RunSpec], launch: Launch | None = None) -> list[Outcome]:
-        """Do what is not yet done. `launch` calls `run` for each job, perhaps in other processes.
+        """Do what is not yet done. `launch` calls `run` for each job, perhaps in other processes,
+        or returns None to leave them to this one.
 
         A dry run only lists the work, and gives no outcomes.
         """
         if any(spec.settings.study == PLANS for spec in specs):
             raise InputError(f"The name {PLANS!r} is taken. Give the study another.")
-        plan = make_plan(specs, self.shared, self.store if store_exists() else None, self.listener)
         if any(spec.settings.dry_run for spec in specs):
-            names = [job.title for job in plan.todo]
+            names = [job.title for job in self._plan(specs).todo]
             self.listener.note("\n  ".join([f"Dry run: {len(names)} to run.", *names]))
             return []
-        handles = self._begin(plan)
-        done = list((launch or self.run_here)(plan.todo)) if plan.todo else []
+        with _writer_for(len(specs)) as writer:  # it loads MLflow while the sweep is planned
+            plan = self._plan(specs)
+            handles = self._begin(plan)
+            launched = launch(plan.todo) if launch and plan.todo else None
+            done = launched or self._run_each(plan.todo, writer)
+        outcomes = [*plan.finished, *done]  # a launcher starts here, with the writer gone
         for handle in handles:
             self.store.end_plan(handle)
-        return plan.finished + done
+        return outcomes
 
     def run_here(self, jobs: list[Job]) -> list[Outcome]:
-        """One after another. If they are many, a second process helps to store them."""
-        if len(jobs) < MANY_JOBS or threads() < 2 or os.name != "posix":
-            return [self.run(job, len(jobs)) for job in jobs]
-        with closing(Writer(self.store)) as writer:
-            outcomes = [self.run(job, len(jobs), writer) for job in jobs]
-            writer.finish()
-        return outcomes
+        with _writer_for(len(jobs)) as writer:
+            return self._run_each(jobs, writer)
 
     def run(self, job: Job, total: int, writer: Writer | None = None) -> Outcome:
         """A failure of the run becomes a FAILED record. A failure of the store is raised."""
@@ -82,6 +81,17 @@ class Engine:
         outcome.title = job.title
         self.listener.finished(job.number, total, outcome)
         return outcome
+
+    def _plan(self, specs: Sequence[RunSpec]) -> Plan:
+        return make_plan(specs, self.shared, self.store if store_exists() else None, self.listener)
+
+    def _run_each(self, jobs: list[Job], writer: Writer | None) -> list[Outcome]:
+        if not (writer and jobs):
+            return [self.run(job, len(jobs)) for job in jobs]
+        writer.begin(self.store)
+        outcomes = [self.run(job, len(jobs), writer) for job in jobs]
+        writer.finish()
+        return outcomes
 
     def _outcome(self, job: Job) -> tuple[Outcome, Record | None]:
         """With the record to store, unless the run waits for hardware or stays sealed."""
@@ -116,6 +126,11 @@ class Engine:
                 stored = StoredPlan(self.shared.id, self.command, runs)
                 handles.append(self.store.write_plan(study, stored))
         return handles
+
+
+def _writer_for(runs: int) -> AbstractContextManager[Writer | None]:
+    helps = runs >= MANY_JOBS and threads() > 1 and os.name == "posix"
+    return closing(Writer()) if helps else nullcontext()
 
 
 @lru_cache(1)

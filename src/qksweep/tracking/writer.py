@@ -38,8 +38,9 @@ class Writer:
     process writes what is left and meets any error itself.
     """
 
-    def __init__(self, store: Store) -> None:
-        self._store, self._sent, self._ready = store, deque[_Order](), False
+    def __init__(self) -> None:
+        """The helper starts now, but touches no store until `begin`."""
+        self._sent, self._ready = deque[_Order](), False
         self._line, theirs = Pipe()
         environment = {
             "MLFLOW_TRACKING_URI": tracking_uri(),
@@ -54,6 +55,11 @@ class Writer:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
             )
+
+    def begin(self, store: Store) -> None:
+        self._store = store
+        with suppress(OSError):  # `write` finds out that the helper is gone
+            self._line.send(None)
 
     def write(self, record: Record, replace: bool, then: Callable[[Record], None]) -> None:
         while not self._line.closed and self._line.poll():
@@ -109,6 +115,7 @@ def _serve(line: Connection) -> None:
     if database_file():
         event.listen(Engine, "connect", _reuse_the_journal)
         event.listen(Engine, "connect", _keep_pages)
+    line.recv()  # the sweep has been planned, and the store exists
     store, run_id = Store(writing=True), ""
     while True:
         with suppress(OSError):  # the sweep has gone, but may have left one more record
