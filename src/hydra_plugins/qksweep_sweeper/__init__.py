@@ -15,7 +15,10 @@ class PlanningSweeper(Sweeper):
         self.hydra_context, self.config = hydra_context, config
 
     def sweep(self, arguments: list[str]) -> Any:
-        from qksweep.cli.launch import run_sweep
+        from qksweep.garbage import never_collected
+
+        with never_collected():
+            from qksweep.cli.launch import run_sweep
 
         assert self.hydra_context and self.config
         return run_sweep(self.hydra_context, self.config, arguments)

@@ -1,9 +1,7 @@
 """The experiments of an MLflow store: find them, make them, and page through their runs."""
 
-import gc
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from mlflow import MlflowClient
@@ -12,6 +10,7 @@ from mlflow.exceptions import MlflowException
 
 from qksweep.content import digest
 from qksweep.errors import StoreError
+from qksweep.garbage import collection_paused
 from qksweep.tracking import location
 from qksweep.tracking.creation import BUILT_IN_STUDY
 from qksweep.tracking.failures import explained
@@ -75,7 +74,7 @@ class Experiments:
         wanted = _filter(tests)
         view, token = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY, None
         while experiment:
-            with explained(self._uri), _without_garbage_collection():
+            with explained(self._uri), collection_paused():
                 page = self._client.search_runs(
                     [experiment.experiment_id], wanted, view, PAGE, page_token=token
                 )
@@ -105,18 +104,6 @@ class Experiments:
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":  # another sweep was quicker
                 raise
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """A page is a million short-lived objects, and scanning them takes longer than reading it."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _filter(tests: dict[str, str]) -> str:
