@@ -5,6 +5,7 @@ import re
 import shlex
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import SMALL, ask, client, refusal, rows, run
 
@@ -174,3 +175,15 @@ def test_seeds_that_share_everything_get_no_interval(folder):
     run("-m", *source, "seed=1,2,3")
     (row,) = rows("seeds")
     assert row["test_roc_auc"] > 0.8 and row["test_roc_auc_ci_low"] is None
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e6])
+def test_verify_finds_a_small_change_to_an_error_in_any_unit(folder, unit):
+    X = np.random.default_rng(0).normal(size=(120, 3))
+    table = pd.DataFrame(X, columns=list("abc")).assign(y=unit * np.sin(X).sum(axis=1))
+    table.to_csv("t.csv", index=False)
+    run("data=table", "data.path=t.csv", "data.target=y", "features=3")
+    assert "1 of 1" in ask("verify").out
+    (stored,) = client().search_runs([client().get_experiment_by_name("default").experiment_id])
+    client().log_metric(stored.info.run_id, "test_mae", stored.data.metrics["test_mae"] * 0.999)
+    assert "test_mae was" in ask("verify", ok=False).out

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -18,7 +19,9 @@ from qksweep.tracking import record as formats
 from qksweep.tracking.record import Record
 from qksweep.tracking.store import Store
 
-TOLERANCE = 1e-9
+TOLERANCE = 1e-5  # the solver's own is 1e-6, and another processor can take it another way
+# IBM may finish its accounting after the run was stored. Among equal rows, any may be the support.
+VARYING = ("seconds_", "qpu_seconds", "support_vectors")
 UNCHECKED = "unchecked"
 HARMLESS = ("code", "version", "revision")  # by themselves, these fail no run
 
@@ -70,22 +73,22 @@ def _in_inputs(stored: Record, fresh: Record, results_differ: bool) -> Iterator[
 def _in_results(store: Store, stored: Record, fresh: Record) -> Iterator[str]:
     for key in sorted(stored.metrics.keys() - fresh.curves.keys()):  # later releases add metrics
         before, after = stored.metrics[key], fresh.metrics.get(key, np.nan)
-        # IBM may finish its accounting of `qpu_seconds` after the run was stored.
-        if not key.startswith(("seconds_", "qpu_seconds")) and not _close(before, after):
+        if not key.startswith(VARYING) and not _same(key, before, after, fresh):
             yield f"{key} was {before:.10g}, is {after:.10g}"
     if stored.tags["code_hash"] == fresh.tags["code_hash"]:
         scores = (key for key in fresh.metrics if key.startswith(("train_", "val_", "test_")))
         yield from (f"{key} is not stored" for key in scores if key not in stored.metrics)
-    then, now = ([x for t in run.search for x in t["metrics"].values()] for run in (stored, fresh))
-    if not _close(then, now):
+    then, now = ([x for t in run.search for x in t["metrics"].items()] for run in (stored, fresh))
+    pairs = zip(then, now, strict=False)
+    if len(then) != len(now) or not all(_same(key, a, b, fresh) for (key, a), (_, b) in pairs):
         yield "the search differs"
     for key, curve in fresh.curves.items():
-        if not _close(store.curve(stored.run_id, key), curve):
+        if not _same(key, store.curve(stored.run_id, key), curve, fresh):
             yield f"the {key} curve differs"
     for name in (formats.PREDICTIONS, formats.KERNEL):
         if name in fresh.artifacts:
             kept = _numbers(name, store.artifact(stored.run_id, name))
-            if not _close(kept, _numbers(name, fresh.artifacts[name]), 1e-6):
+            if not _same(name, kept, _numbers(name, fresh.artifacts[name]), fresh):
                 yield f"{name} differs"
 
 
@@ -95,5 +98,8 @@ def _numbers(name: str, data: bytes) -> np.ndarray:
     return pd.read_csv(io.BytesIO(data)).drop(columns="split").to_numpy(float)
 
 
-def _close(a: Any, b: Any, tolerance: float = TOLERANCE) -> bool:
-    return np.shape(a) == np.shape(b) and np.allclose(a, b, tolerance, tolerance, equal_nan=True)
+def _same(name: str, a: Any, b: Any, run: Record) -> bool:
+    """`name` is that of a metric or an artifact. Some are in the unit of a quantity."""
+    has_unit = name == formats.PREDICTIONS or re.match("(train|val|test|cv|inner)_(rmse|mae)", name)
+    room = TOLERANCE * (run.metrics.get("train_target_std", 1) if has_unit else 1)
+    return np.shape(a) == np.shape(b) and np.allclose(a, b, TOLERANCE, room, equal_nan=True)

@@ -10,6 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qksweep.models.solver import Solution, Weighting, solve
+from qksweep.stats.ties import OF_RANGE, with_ties
+
+ROUNDING = 5e-14  # of a class's score, in which the margins of its pairs can cancel
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,11 @@ class Pairs:
             votes[second] += decisions > 0
             margins[first] -= decisions
             margins[second] += decisions
-        return np.moveaxis(votes + margins / (3 * (np.abs(margins) + 1)), 0, -1)
+        scores = votes + margins / (3 * (np.abs(margins) + 1))
+        if len(K):
+            for line in map(tuple, np.argwhere(OF_RANGE * np.ptp(scores, axis=-1) < ROUNDING)):
+                scores[line] = with_ties(scores[line], ROUNDING)
+        return np.moveaxis(scores, 0, -1)
 
     @property
     def support(self) -> np.ndarray:

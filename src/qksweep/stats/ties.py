@@ -13,8 +13,8 @@ OF_RANGE = 1e-7  # as all scores can lie within 1e-12 of -1, and still rank the 
 
 
 @njit(cache=True, nogil=True)
-def with_ties(scores: np.ndarray) -> np.ndarray:
-    """Each score, or the smallest of those that it ties with."""
+def with_ties(scores: np.ndarray, error: float = 0.0) -> np.ndarray:
+    """Each score, or the smallest of those that it ties with. Those within `error` always tie."""
     order, tied = np.argsort(scores), scores.astype(np.float64)
     if len(scores) == 0:
         return tied
@@ -24,7 +24,7 @@ def with_ties(scores: np.ndarray) -> np.ndarray:
     for row in order:
         # As probabilities, 1 - 1e-12 and 1 - 1e-11 are as far apart as 1e-12 and 1e-11.
         size = min(first, 1 - first) if are_probabilities else max(abs(first), 1.0)
-        if tied[row] - first > min(OF_SIZE * size, OF_RANGE * (highest - lowest)):
+        if tied[row] - first > max(error, min(OF_SIZE * size, OF_RANGE * (highest - lowest))):
             first = tied[row]
         tied[row] = first
     return tied
